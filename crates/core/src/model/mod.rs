@@ -1,0 +1,85 @@
+//! A network as its author describes it: plain data that mirrors the model file.
+
+mod area;
+mod link;
+mod node;
+mod rate;
+mod settings;
+mod stimulus;
+mod table;
+
+use std::{fmt, marker::PhantomData};
+
+pub use area::{Area, Clock, ColumnSpec, Size};
+use indexmap::IndexMap;
+pub use link::{Coupling, Field, Flow, Lateral, Link, Vertical, Weights, Window, Wire};
+pub use node::{Node, NodeFactor, NoisyOr, States};
+pub use rate::Rate;
+use serde::{Deserialize, Deserializer, Serialize, de};
+pub use settings::{Schedule, Settings, Start};
+pub use stimulus::{Lesion, Pattern, Stimulus, Target};
+pub use table::Table;
+
+/// The most columns that a model may have.
+pub const MAX_COLUMNS: usize = 1 << 30;
+/// The most states or units that a column may have.
+pub const MAX_STATES: usize = 1 << 20;
+/// The longest delay, jitter or clock period, in ticks.
+pub const MAX_TICKS: u32 = 10_000;
+
+/// A whole model file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Network", default, deny_unknown_fields)]
+pub struct Model {
+    /// Single `Bayes` columns, by name.
+    #[serde(deserialize_with = "unique_names", skip_serializing_if = "IndexMap::is_empty")]
+    pub nodes: IndexMap<String, Node>,
+    /// Grids of columns, by name.
+    #[serde(deserialize_with = "unique_names", skip_serializing_if = "IndexMap::is_empty")]
+    pub areas: IndexMap<String, Area>,
+    /// What joins the areas and nodes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
+    /// Evidence and input. Of two that reach a column at one time, the later in the list holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stimuli: Vec<Stimulus>,
+    /// Parts that fall silent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lesions: Vec<Lesion>,
+    /// How to settle the network.
+    #[serde(skip_serializing_if = "is_default")]
+    pub run: Settings,
+}
+
+/// Whether a field can be left out of a written model.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Reads a map and refuses a repeated name, which would silently replace the first.
+pub fn unique_names<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<IndexMap<String, T>, D::Error> {
+    struct Names<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Names<T> {
+        type Value = IndexMap<String, T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a map from names")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut names = IndexMap::new();
+            while let Some(name) = map.next_key::<String>()? {
+                if names.contains_key(&name) {
+                    return Err(de::Error::custom(format!("`{name}` is defined twice")));
+                }
+                names.insert(name, map.next_value()?);
+            }
+            Ok(names)
+        }
+    }
+
+    deserializer.deserialize_map(Names(PhantomData))
+}

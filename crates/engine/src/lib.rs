@@ -1,0 +1,1 @@
+//! Shards, schedules and verdicts.
