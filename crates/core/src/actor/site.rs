@@ -163,11 +163,11 @@ impl<'a> Site<'a> {
 
     /// The source of a connection's weights, the same from both ends.
     pub fn edge_key(&self, port: &Port) -> Key {
-        let key = port.pathway.key.named("weights");
+        let key = port.pathway.key;
         match (port.pathway.is_shared(), port.is_source) {
-            (true, _) => key.with(port.offset as u64),
-            (false, true) => key.with(self.index as u64).with(port.peer_index as u64),
-            (false, false) => key.with(port.peer_index as u64).with(self.index as u64),
+            (true, _) => port.pathway.shared_key(port.offset),
+            (false, true) => key.with(self.index as u64).with(port.peer_index as u64).with(0),
+            (false, false) => key.with(port.peer_index as u64).with(self.index as u64).with(0),
         }
     }
 }

@@ -95,6 +95,11 @@ impl Pathway {
         self.vertical().is_some_and(|vertical| vertical.shared)
     }
 
+    /// The source of the weights shared by the connections at one place in the field.
+    pub fn shared_key(&self, offset: usize) -> Key {
+        self.key.named("shared").with(offset as u64)
+    }
+
     /// Its one or two lanes.
     pub fn lanes(&self) -> impl Iterator<Item = &Lane> {
         self.forward.iter().chain(&self.backward)

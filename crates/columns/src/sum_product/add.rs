@@ -1,0 +1,159 @@
+//! Compiles a column's description into the block's flat arrays.
+
+use isocortex_core::{
+    ModelError,
+    actor::{Payload, Port, Role, Site},
+    model::Table,
+};
+use isocortex_kernels::{Key, vector};
+
+use super::{Column, Dependence, Family, FullTable, SumProduct, Variable};
+use crate::{Rule, tables};
+
+impl SumProduct {
+    pub(super) fn add_column(&mut self, site: &Site) -> Result<(), ModelError> {
+        let states = site.area.kind.size();
+        let parents = tables::parents(site);
+        check_inputs(site, parents.len())?;
+        let Variable { bias, dependence } = (self.describe)(site)?;
+        let mut bias =
+            bias.map_or_else(|| vec![1.0; states], |bias| tables::scaled(&bias).collect());
+        let family = self.family(site, dependence, &mut bias);
+        let bias = self.intern_vector(&bias);
+
+        let two_way = |role| {
+            let ports = site.inputs.iter();
+            ports.filter(|port| port.role == role && !port.pathway.is_one_way()).count() as u32
+        };
+        let first_coupling = self.couplings.len() as u32;
+        for port in site.outputs.iter().filter(|port| !port.pathway.is_parental()) {
+            self.couplings.add(site, port);
+        }
+        let neighbours = two_way(Role::Beside);
+        let upward: usize = parents.iter().map(|port| port.message.width).sum();
+        let too_big =
+            |_| ModelError::new("one shard cannot hold so many states").help("use more threads");
+        self.columns.push(Column {
+            states: states as u32,
+            belief: u32::try_from(self.beliefs.len()).map_err(too_big)?,
+            bias,
+            local: bias,
+            parents: parents.len() as u32,
+            children: two_way(Role::Below),
+            neighbours,
+            first_coupling,
+            one_way_outputs: self.couplings.len() as u32 - first_coupling - neighbours,
+            upward: upward as u32,
+            broadcasts: site.outputs.iter().any(|port| port.message.broadcast),
+            family,
+        });
+        self.beliefs.resize(self.beliefs.len() + states, 1.0);
+
+        let for_family = match family {
+            Family::Table(table) => self.tables[table as usize].scratch(),
+            Family::Tables(list) => {
+                let list = &self.table_lists[list as usize];
+                let largest = list.iter().map(|&table| self.tables[table].scratch()).max();
+                (list.len() + 3) * states + largest.unwrap_or(0)
+            }
+            _ => 4 * parents.len(),
+        };
+        let needed = (site.inputs.len() - parents.len() + 4) * states + for_family;
+        self.scratch.resize(self.scratch.len().max(needed), 0.0);
+        Ok(())
+    }
+
+    /// A prior is no more than a bias, so it is folded into `bias`.
+    fn family(&mut self, site: &Site, dependence: Dependence, bias: &mut [f64]) -> Family {
+        match dependence {
+            Dependence::LinearSum(rule) => Family::LinearSum {
+                owner: self.parent_tables.add(site, |_| None) as u32,
+                keeps_own: rule == Rule::Ichisugi,
+            },
+            Dependence::NoisyOr(gate) => {
+                let table = |strengths: &Vec<f64>| {
+                    Table::new(2, strengths.iter().flat_map(|&on| [1.0 - on, on]).collect())
+                };
+                let owner =
+                    self.parent_tables.add(site, |parent| gate.strengths.get(parent).map(table));
+                Family::NoisyOr { owner: owner as u32, leak: self.intern_vector(&[gate.leak]) }
+            }
+            Dependence::Tables { conditional, undirected } => {
+                let mut list = Vec::new();
+                match conditional {
+                    Some((0, prior)) => {
+                        for (weight, prior) in bias.iter_mut().zip(tables::scaled(prior.entries()))
+                        {
+                            *weight *= prior;
+                        }
+                        if vector::max(bias) > 0.0 {
+                            vector::normalize(bias);
+                        }
+                    }
+                    Some((parents, table)) => list.push(self.intern_table(table, parents, true)),
+                    None => {}
+                }
+                list.extend(
+                    undirected
+                        .into_iter()
+                        .map(|(parents, table)| self.intern_table(table, parents, false)),
+                );
+                match list[..] {
+                    [] => Family::Root,
+                    [table] => Family::Table(table as u32),
+                    _ => {
+                        self.table_lists.push(list);
+                        Family::Tables(self.table_lists.len() as u32 - 1)
+                    }
+                }
+            }
+        }
+    }
+
+    fn intern_vector(&mut self, values: &[f64]) -> u32 {
+        // Past this many, vectors are drawn at random, and remembering them only costs memory.
+        const REMEMBERED: usize = 1 << 12;
+        let hash = hash(0, values);
+        let same =
+            |&start: &usize| self.vectors.get(start..).is_some_and(|rest| rest.starts_with(values));
+        let start = self.known.get(&hash).copied().filter(same).unwrap_or_else(|| {
+            self.vectors.extend(values);
+            self.vectors.len() - values.len()
+        });
+        if self.known.len() < REMEMBERED {
+            self.known.insert(hash, start);
+        }
+        start as u32
+    }
+
+    fn intern_table(&mut self, table: Table, parents: usize, conditional: bool) -> usize {
+        let hash = hash(parents, table.entries());
+        let same = |&index: &usize| {
+            self.tables.get(index).is_some_and(|known| known.is(&table, parents, conditional))
+        };
+        self.known.get(&hash).copied().filter(same).unwrap_or_else(|| {
+            self.known.insert(hash, self.tables.len());
+            self.tables.push(FullTable::new(table, parents, conditional));
+            self.tables.len() - 1
+        })
+    }
+}
+
+fn hash(parents: usize, values: &[f64]) -> u64 {
+    values.iter().fold(Key::new(parents as u64), |key, value| key.with(value.to_bits())).bits()
+}
+
+/// Requires that other kinds send what belief propagation expects.
+fn check_inputs(site: &Site, parents: usize) -> Result<(), ModelError> {
+    let fits = |(index, port): &(usize, &Port)| {
+        let states = if *index < parents { port.peer } else { site.area }.kind.size();
+        (port.message.payload, port.message.width) == (Payload::Distribution, states)
+    };
+    match site.inputs.iter().enumerate().find(|input| !fits(input)) {
+        Some((_, port)) => Err(ModelError::new(format!(
+            "`{}` needs probabilities, but `{}` sends something else",
+            site.area.name, port.peer.name
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,224 @@
+//! Belief propagation, shared by `Bayes` and `Besom` columns.
+//!
+//! With `o` the product of a column's evidence and of all messages from below and beside, and `p`
+//! its family's prediction from the messages from above, the belief is `o · p`. Kinds differ only
+//! in the family: a [`full_table`], a [`linear_sum`] or a [`noisy_or`].
+
+mod add;
+mod coupling;
+mod fire;
+mod full_table;
+mod inspect;
+mod linear_sum;
+mod noisy_or;
+mod product;
+
+use std::collections::HashMap;
+
+use coupling::Couplings;
+use full_table::FullTable;
+use isocortex_core::{
+    ModelError, Network,
+    actor::{
+        Batch, Block, Failure, Inbox, Kind, Message, Moment, Owner, Payload, Role, Route, Site,
+        Visitor,
+    },
+    factor::Factor,
+    model::{NoisyOr, Table},
+    network::{Pathway, Sheet},
+};
+use isocortex_kernels::{vector, vectorized};
+
+use crate::{
+    Rule,
+    tables::{self, ParentTables},
+};
+
+/// A kind whose columns are random variables.
+pub trait Describe: Kind {
+    fn describe(&self, site: &Site) -> Result<Variable, ModelError>;
+}
+
+/// A column's own share of the joint distribution.
+pub struct Variable {
+    pub bias: Option<Vec<f64>>,
+    pub dependence: Dependence,
+}
+
+/// How a variable depends on its parents.
+pub enum Dependence {
+    /// Each table comes with the number of parents that it takes, in port order.
+    Tables {
+        conditional: Option<(usize, Table)>,
+        undirected: Vec<(usize, Table)>,
+    },
+    LinearSum(Rule),
+    NoisyOr(NoisyOr),
+}
+
+/// What a random variable sends along `route`: a distribution over the states of the parent, or
+/// else of the receiver.
+pub fn message(route: Route, rule: Rule) -> Result<Message, ModelError> {
+    let Route { network, pathway, role, area, peer } = route;
+    if peer.kind.states().is_none() {
+        let message = format!("`{}` sends probabilities, but `{}` has none", area.name, peer.name);
+        return Err(ModelError::new(message));
+    }
+    tables::check_link(network, pathway)?;
+    let to_children = pathway.is_parental() && role == Role::Below;
+    Ok(Message {
+        width: if to_children { area } else { peer }.kind.size(),
+        payload: Payload::Distribution,
+        broadcast: to_children && rule != Rule::Pearl,
+    })
+}
+
+/// The bytes that a block holds for `area`, apart from its parents' tables.
+pub fn memory(network: &Network, area: &Sheet) -> f64 {
+    let sends = |pathway: &&Pathway| {
+        !pathway.is_parental() && pathway.lanes().any(|lane| lane.from == area.id)
+    };
+    let mut links = network.pathways_from(area);
+    links.extend(network.pathways_to(area).into_iter().filter(|pathway| pathway.source != area.id));
+    let couplings: f64 =
+        links.into_iter().filter(sends).map(|link| Couplings::memory(network, link)).sum();
+    couplings + area.count() as f64 * (size_of::<Column>() as f64 + 8.0 * area.kind.size() as f64)
+}
+
+/// A block of random variables.
+pub struct SumProduct {
+    describe: fn(&Site) -> Result<Variable, ModelError>,
+    columns: Vec<Column>,
+    /// Biases and priors, and their products with evidence.
+    vectors: Vec<f64>,
+    /// Each column's `o · p`, not normalised.
+    beliefs: Vec<f64>,
+    tables: Vec<FullTable>,
+    /// The tables of the columns that own several.
+    table_lists: Vec<Vec<usize>>,
+    parent_tables: ParentTables,
+    couplings: Couplings,
+    scratch: Vec<f64>,
+    /// Where a vector or table with this hash was last put. Real networks repeat them often.
+    known: HashMap<u64, usize>,
+    /// Where each column that has ever been clamped keeps its product with evidence.
+    clamped: HashMap<usize, u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Column {
+    states: u32,
+    /// Where its belief starts.
+    belief: u32,
+    /// Where its bias times its prior starts in `vectors`.
+    bias: u32,
+    /// Where that times its evidence does.
+    local: u32,
+    /// How many parents, children and two-way lateral neighbours it has.
+    parents: u32,
+    children: u32,
+    neighbours: u32,
+    /// The first of its couplings: one per neighbour, then one per one-way output.
+    first_coupling: u32,
+    one_way_outputs: u32,
+    /// The total length of its messages to its parents.
+    upward: u32,
+    /// Whether its children get its belief, and not a message each.
+    broadcasts: bool,
+    family: Family,
+}
+
+#[derive(Clone, Copy)]
+enum Family {
+    /// No parents.
+    Root,
+    Table(u32),
+    Tables(u32),
+    LinearSum {
+        owner: u32,
+        keeps_own: bool,
+    },
+    /// Its leak is in `vectors`.
+    NoisyOr {
+        owner: u32,
+        leak: u32,
+    },
+}
+
+impl SumProduct {
+    pub fn new<K: Describe>() -> Self {
+        SumProduct {
+            describe: |site| site.kind::<K>().describe(site),
+            columns: Vec::new(),
+            vectors: Vec::new(),
+            beliefs: Vec::new(),
+            tables: Vec::new(),
+            table_lists: Vec::new(),
+            parent_tables: ParentTables::default(),
+            couplings: Couplings::default(),
+            scratch: Vec::new(),
+            known: HashMap::new(),
+            clamped: HashMap::new(),
+        }
+    }
+}
+
+impl Block for SumProduct {
+    fn add(&mut self, site: &Site) -> Result<(), ModelError> {
+        self.add_column(site)
+    }
+
+    fn fire(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+        vectorized!(simd => self.fire_batch(simd, batch));
+        Ok(())
+    }
+
+    fn belief(&self, column: usize, belief: &mut [f64]) {
+        belief
+            .copy_from_slice(&self.beliefs[self.columns[column].belief as usize..][..belief.len()]);
+        vector::normalize(belief);
+    }
+
+    fn clamp(&mut self, index: usize, evidence: Option<&[f64]>) {
+        let column = &mut self.columns[index];
+        let Some(evidence) = evidence else {
+            column.local = column.bias;
+            return;
+        };
+        column.local = *self.clamped.entry(index).or_insert_with(|| {
+            self.vectors.extend(evidence);
+            (self.vectors.len() - evidence.len()) as u32
+        });
+        let (bias, local) = (column.bias as usize, column.local as usize);
+        self.vectors.copy_within(bias..bias + evidence.len(), local);
+        let local = &mut self.vectors[local..][..evidence.len()];
+        std::iter::zip(&mut *local, tables::scaled(evidence))
+            .for_each(|(weight, factor)| *weight *= factor);
+        if vector::max(local) > 0.0 {
+            vector::normalize(local);
+        }
+    }
+
+    fn reset(&mut self, _: &Moment) {
+        self.beliefs.fill(1.0);
+    }
+
+    fn weights(&mut self, owner: Owner, visit: &mut Visitor) {
+        match owner {
+            Owner::Shared => self.parent_tables.visit(owner, visit),
+            Owner::Column(column) => {
+                if let Family::LinearSum { owner, .. } = self.columns[column].family {
+                    self.parent_tables.visit(Owner::Column(owner as usize), visit);
+                }
+            }
+        }
+    }
+
+    fn variable(&mut self, column: usize, name: &str, inbox: Inbox) -> Option<Vec<f64>> {
+        self.named_variable(column, name, inbox)
+    }
+
+    fn factors(&self, column: usize, site: &Site) -> Option<Vec<Factor>> {
+        self.owned_factors(column, site)
+    }
+}
