@@ -53,7 +53,8 @@ impl Registry {
         (self.node_kind)(node)
     }
 
-    pub(crate) fn build(&self, spec: &ColumnSpec) -> Result<Arc<dyn Kind>, ModelError> {
+    /// The kind that `spec` names, with its parameters.
+    pub fn build(&self, spec: &ColumnSpec) -> Result<Arc<dyn Kind>, ModelError> {
         let (name, parameters) = spec.split();
         let build = self.builders.get(name).ok_or_else(|| ModelError {
             within: Some(0..name.len()),

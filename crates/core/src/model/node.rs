@@ -80,6 +80,11 @@ fn no_yes<S: serde::Serializer>(serializer: S) -> Result<S::Ok, S::Error> {
 }
 
 impl States {
+    /// States with these names.
+    pub fn named(names: Vec<String>) -> Self {
+        if names == NO_YES { States::NoYes } else { States::Named(names) }
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         match self {
@@ -160,7 +165,7 @@ impl<'de> Deserialize<'de> for States {
             fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<States, A::Error> {
                 let names =
                     Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(names))?;
-                Ok(if names == NO_YES { States::NoYes } else { States::Named(names) })
+                Ok(States::named(names))
             }
         }
 

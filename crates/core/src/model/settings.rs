@@ -66,7 +66,8 @@ impl Settings {
         }
     }
 
-    pub(crate) fn check(&self) -> Result<(), ModelError> {
+    /// Requires that every setting is within its range.
+    pub fn check(&self) -> Result<(), ModelError> {
         let fraction = |value: f64, field| {
             let holds = (0.0..1.0).contains(&value);
             ModelError::require(holds, field, "must be at least 0 and less than 1")

@@ -105,6 +105,13 @@ impl Network {
         Ok(events)
     }
 
+    /// This network with more stimuli after its model's own.
+    pub fn with_stimuli(mut self, stimuli: Vec<Stimulus>) -> Result<Self, ModelError> {
+        self.model.stimuli.extend(stimuli);
+        self.events = self.timeline()?;
+        Ok(self)
+    }
+
     /// Checks a stimulus against this network.
     pub fn evidence(&self, stimulus: &Stimulus) -> Result<Evidence, ModelError> {
         let (area, indices) = self.select(&stimulus.on).map_err(|e| e.under(Path::of("on")))?;

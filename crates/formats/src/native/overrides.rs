@@ -1,0 +1,257 @@
+//! `PATH=VALUE`: changing one field of a model.
+//!
+//! Only the node, area or link that the path names is written out as RON, spliced and read back.
+//! So an override costs microseconds, whatever the model's size or format, and a field that is
+//! added to the model can be set with no code here.
+
+use std::{fmt, mem, ops::Range, str::FromStr};
+
+use isocortex_core::{
+    Model, ModelError, Path, Registry, Step,
+    model::{Area, Coupling, Size, Weights},
+    ron_options,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::scan::{self, Group, Tokens};
+use crate::Error;
+
+type Result<T> = std::result::Result<T, ModelError>;
+
+/// The most steps in a path.
+const MAX_STEPS: usize = 32;
+
+/// A new value for one field of a model, such as `links[3].coupling=Potts(0.4)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Override {
+    path: String,
+    steps: Vec<String>,
+    value: String,
+}
+
+impl Override {
+    /// Sets the field at `path` to `value`, which is RON. A name may go without quotes or capital.
+    pub fn new(path: &str, value: impl fmt::Display) -> crate::Result<Self> {
+        let path = path.trim();
+        let steps = steps(path).ok_or_else(|| {
+            Error::new(format_args!("`{path}` is not a path"))
+                .help("paths look like `run.damping`, `links[0].up.delay` or `nodes.\"a.b\".p`")
+        })?;
+        Ok(Override { path: path.to_owned(), steps, value: value.to_string().trim().to_owned() })
+    }
+
+    /// The names and indices that lead to the field.
+    pub fn steps(&self) -> &[String] {
+        &self.steps
+    }
+
+    /// Changes `model`, or leaves it as it was. Gives the full path of the field.
+    pub(crate) fn apply(&self, model: &mut Model, registry: &Registry) -> Result<Path> {
+        let steps: Vec<_> = self.steps.iter().cloned().map(Step::Field).collect();
+        let value = &*self.value;
+        let whole = |path: Path, rest: &[Step]| Path([&path.0, rest].concat());
+        let unknown = |what, name: &str, known: Vec<&String>| {
+            Err(ModelError::unknown(what, name, known.into_iter().map(String::as_str)))
+        };
+        match (&*self.steps[0], self.steps.get(1), steps.get(2..).unwrap_or_default()) {
+            ("nodes", Some(name), rest @ [_, ..]) => match model.nodes.get_mut(name) {
+                Some(node) => *node = edited(node, rest, value, |_| Ok(()))?,
+                None => return unknown("node", name, model.nodes.keys().collect()),
+            },
+            ("areas", Some(name), rest @ [_, ..]) => {
+                let Some(area) = model.areas.get_mut(name) else {
+                    return unknown("area", name, model.areas.keys().collect());
+                };
+                let rest = edit_area(area, rest, value, registry)?;
+                return Ok(whole(Path::of("areas").field(name), &rest));
+            }
+            ("links", Some(index), rest @ [_, ..]) => {
+                let count = model.links.len();
+                let link = index.parse().ok().and_then(|index: usize| model.links.get_mut(index));
+                let link = link.ok_or_else(|| no_item(index, count))?;
+                *link = edited(link, rest, value, |_| Ok(()))?;
+            }
+            (section, ..) => {
+                let nodes = (section != "nodes").then(|| mem::take(&mut model.nodes));
+                let links = (section != "links").then(|| mem::take(&mut model.links));
+                let outcome = edited(model, &steps, value, |_| Ok(())).map(|new| *model = new);
+                nodes.into_iter().for_each(|nodes| model.nodes = nodes);
+                links.into_iter().for_each(|links| model.links = links);
+                outcome?;
+            }
+        }
+        Ok(Path(steps))
+    }
+}
+
+impl FromStr for Override {
+    type Err = Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        let mut quoted = false;
+        let parts = text.split_once(|c| {
+            quoted ^= c == '"';
+            !quoted && c == '='
+        });
+        let (path, value) =
+            parts.ok_or_else(|| Error::new("expected PATH=VALUE, such as `run.damping=0.5`"))?;
+        Override::new(path, value)
+    }
+}
+
+impl fmt::Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}={}", self.path, self.value)
+    }
+}
+
+/// The names and indices of `a.b[0]."c.d"`.
+fn steps(mut path: &str) -> Option<Vec<String>> {
+    let mut steps = Vec::new();
+    while !path.is_empty() {
+        let bracket = path.strip_prefix('[');
+        let rest = bracket.or(path.strip_prefix('.')).unwrap_or(path);
+        let (step, rest) = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?,
+            None => rest.split_at(rest.find(['.', '[', ']']).unwrap_or(rest.len())),
+        };
+        path = if bracket.is_some() { rest.strip_prefix(']')? } else { rest };
+        if step.is_empty() || steps.len() == MAX_STEPS {
+            return None;
+        }
+        steps.push(step.to_owned());
+    }
+    (!steps.is_empty()).then_some(steps)
+}
+
+/// Sets a field of the area or, failing that, a parameter of its column. Gives the steps taken.
+fn edit_area(area: &mut Area, steps: &[Step], value: &str, kinds: &Registry) -> Result<Vec<Step>> {
+    let check = |area: &Area| kinds.build(&area.column).map(drop);
+    let in_column = [&Path::of("column").0, steps].concat();
+    // A fault that the column already has is for the file to answer for.
+    let own = edited(area, steps, value, |new| match new.column == area.column {
+        true => Ok(()),
+        false => check(new),
+    });
+    let is_unknown = |error: &ModelError| matches!(&steps[0], Step::Field(name) if error.message == format!("unknown field `{name}`"));
+    let (new, steps) = match own {
+        Err(own) if is_unknown(&own) => {
+            let near = own.help.as_ref().is_some_and(|help| help.starts_with("did you mean"));
+            let new = edited(area, &in_column, value, check);
+            (new.map_err(|error| if near && is_unknown(&error) { own } else { error })?, in_column)
+        }
+        own => (own?, steps.to_vec()),
+    };
+    *area = new;
+    Ok(steps)
+}
+
+/// `part` with the first spelling of `value` that is accepted at `steps`.
+fn edited<T: Serialize + DeserializeOwned>(
+    part: &T,
+    steps: &[Step],
+    value: &str,
+    check: impl Fn(&T) -> Result<()>,
+) -> Result<T> {
+    let mut text = ron_options().to_string(part)?;
+    let span = make_room(&mut text, steps)?;
+    let attempt = |value: &str| {
+        let text = [&text[..span.start], value, &text[span.end..]].concat();
+        let new = ron_options().from_str(&text).map_err(|error| error.code)?;
+        check(&new).map(|()| new)
+    };
+    let quoted = ron::to_string(value)?;
+    let as_written = if is_one_value(value) { value } else { &quoted };
+    attempt(as_written).or_else(|error| {
+        let mut others = Vec::new();
+        if is_one_value(value) {
+            let (initial, rest) = value.split_at(value.ceil_char_boundary(1));
+            others.push(initial.to_uppercase() + rest);
+            others.push(value.to_lowercase());
+            // A count written as `1e4` or `8.0`.
+            let whole = value.parse().ok().filter(|number: &f64| number.fract() == 0.0);
+            others.extend(whole.map(|number| number.to_string()));
+            // `0.4` for `Potts(0.3)`, and `yes` for `State("no")`.
+            if let Some(old) = Group::at(&text, span.clone()).filter(|old| !old.name.is_empty()) {
+                others.extend([value, &quoted].map(|value| format!("{}({value})", old.name)));
+            }
+        }
+        others.insert(0, quoted.clone());
+        others.iter().find_map(|value| attempt(value).ok()).ok_or(error)
+    })
+}
+
+/// Whether `text` can stand in the place of a value without reaching into what is around it.
+fn is_one_value(text: &str) -> bool {
+    let tuple = format!("({text})");
+    let last = Tokens::new(&tuple, 0..tuple.len()).last();
+    let items = Group::at(&tuple, 0..tuple.len()).map(|group| group.items).unwrap_or_default();
+    last == Some(tuple.len() - 1..tuple.len())
+        && matches!(&items[..], [only] if only.value == (1..tuple.len() - 1))
+}
+
+/// Where the value at `steps` is in `text`, after adding whatever was left out on the way to it.
+fn make_room(text: &mut String, steps: &[Step]) -> Result<Range<usize>> {
+    let mut span = 0..text.len();
+    for (depth, step) in steps.iter().enumerate() {
+        let Step::Field(name) = step else { unreachable!("an override's steps are all names") };
+        if Group::inside(text, span.clone()).is_none() {
+            if !text[span.clone()].starts_with(char::is_uppercase) {
+                let message = format!("`{}` has no part `{name}`", &text[span]);
+                return Err(ModelError::new(message));
+            }
+            // A kind without parameters, such as `Bayes`.
+            text.insert_str(span.end, "()");
+            span.end += 2;
+        }
+        let group = Group::inside(text, span.clone()).ok_or_else(|| no_item(name, 0))?;
+        if group.item(text, step).is_none() {
+            let (count, first) = (group.items.len(), group.open + 1);
+            let end = group.items.last().map_or(first, |item| item.value.end);
+            let is_last = depth + 1 == steps.len();
+            let (at, addition) = match (text.as_bytes()[group.open], name.parse::<usize>()) {
+                (b'[', Ok(index)) if index == count && is_last => {
+                    (end, if count == 0 { "()" } else { ",()" }.to_owned())
+                }
+                (b'{', _) => (
+                    end,
+                    format!("{}{}:()", if count == 0 { "" } else { "," }, ron::to_string(name)?),
+                ),
+                (b'[', _) | (_, Ok(_)) => return Err(no_item(name, count)),
+                _ if !name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                    return Err(ModelError::new(format!("unknown field `{name}`")));
+                }
+                _ if group.items.first().is_some_and(|item| item.key.is_none()) => {
+                    return Err(ModelError::new(format!(
+                        "`{}` has no field `{name}`",
+                        &text[span]
+                    )));
+                }
+                _ => (first, format!("{name}:{},", left_out(name, steps.get(depth + 1))?)),
+            };
+            text.insert_str(at, &addition);
+        }
+        span = scan::follow(text, &steps[..=depth]).0.value;
+    }
+    Ok(span)
+}
+
+/// The text of a field that was left at its default, as far as the `next` step needs it.
+fn left_out(field: &str, next: Option<&Step>) -> Result<String> {
+    let by_index = matches!(next, Some(Step::Field(name)) if name.parse::<usize>().is_ok());
+    Ok(match field {
+        "coupling" => ron_options().to_string(&Coupling::default())?,
+        "weights" => ron_options().to_string(&Weights::default())?,
+        "grid" | "stride" => ron_options().to_string(&Size::default())?,
+        "nodes" | "areas" => "{}".to_owned(),
+        _ if by_index => "[]".to_owned(),
+        _ => "()".to_owned(),
+    })
+}
+
+fn no_item(index: &str, count: usize) -> ModelError {
+    ModelError::new(format!("there is no item `{index}`")).help(match count {
+        0 => "the model lists none here, so give the whole value".to_owned(),
+        _ => format!("the items are 0 to {}", count - 1),
+    })
+}
