@@ -94,6 +94,12 @@ pub trait Block: Any + Send {
     /// Has each column of `batch` read its inbox and write every one of its outputs.
     fn fire(&mut self, batch: &mut Batch) -> Result<(), Failure>;
 
+    /// The fewest columns that the engine should fire together when it can, for a block whose
+    /// calls are costly or whose products gain from size.
+    fn least_batch(&self) -> usize {
+        1
+    }
+
     /// Writes the column's belief as of its last firing, or its belief at rest.
     fn belief(&self, column: usize, belief: &mut [f64]);
 

@@ -1,0 +1,130 @@
+//! A set of columns.
+
+use std::ops::Range;
+
+/// A set of indices below a fixed bound, which is quick to walk in either direction.
+#[derive(Clone, Default)]
+pub struct Bits {
+    words: Vec<u64>,
+    bound: usize,
+}
+
+impl Bits {
+    pub fn new(bound: usize) -> Self {
+        Bits { words: vec![0; bound.div_ceil(64)], bound }
+    }
+
+    pub fn bound(&self) -> usize {
+        self.bound
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, index: usize) -> bool {
+        self.words[index / 64] >> (index % 64) & 1 == 1
+    }
+
+    /// Returns whether the index is new.
+    #[inline(always)]
+    pub fn insert(&mut self, index: usize) -> bool {
+        let new = !self.contains(index);
+        self.words[index / 64] |= 1 << (index % 64);
+        new
+    }
+
+    /// Returns whether the index was there.
+    #[inline(always)]
+    pub fn remove(&mut self, index: usize) -> bool {
+        let present = self.contains(index);
+        self.words[index / 64] &= !(1 << (index % 64));
+        present
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words.iter().all(|&word| word == 0)
+    }
+
+    pub fn clear(&mut self) {
+        self.words.fill(0);
+    }
+
+    pub fn fill(&mut self) {
+        self.words.fill(u64::MAX);
+        let unused = self.words.len() * 64 - self.bound;
+        if let Some(last) = self.words.last_mut() {
+            *last >>= unused;
+        }
+    }
+
+    /// The least member that is at least `start`.
+    #[inline(always)]
+    pub fn first_from(&self, start: usize) -> Option<usize> {
+        let mut at = start / 64;
+        let mut word = self.words.get(at)? & u64::MAX << (start % 64);
+        while word == 0 {
+            at += 1;
+            word = *self.words.get(at)?;
+        }
+        Some(at * 64 + word.trailing_zeros() as usize)
+    }
+
+    /// The greatest member that is less than `end`.
+    #[inline(always)]
+    pub fn last_before(&self, end: usize) -> Option<usize> {
+        let last = end.checked_sub(1)?;
+        let mut at = last / 64;
+        let mut word = self.words[at] & u64::MAX >> (63 - last % 64);
+        while word == 0 {
+            at = at.checked_sub(1)?;
+            word = self.words[at];
+        }
+        Some(at * 64 + word.ilog2() as usize)
+    }
+
+    /// Removes `column` and the unbroken run of members around it, as far as `within`.
+    #[inline(always)]
+    pub fn remove_run(&mut self, column: usize, within: Range<usize>) -> Range<usize> {
+        self.remove(column);
+        let mut run = column..column + 1;
+        while run.start > within.start && self.remove(run.start - 1) {
+            run.start -= 1;
+        }
+        while run.end < within.end && self.remove(run.end) {
+            run.end += 1;
+        }
+        run
+    }
+
+    /// Empties the set, in rising order.
+    pub fn drain(&mut self, mut visit: impl FnMut(usize)) {
+        for (at, word) in self.words.iter_mut().enumerate() {
+            while *word != 0 {
+                visit(at * 64 + word.trailing_zeros() as usize);
+                *word &= *word - 1;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isocortex_kernels::Key;
+
+    use super::*;
+
+    #[test]
+    fn walks_agree_with_a_plain_list() {
+        for bound in [1, 63, 64, 65, 200] {
+            let members: Vec<_> = (0..bound).filter(|&i| Key::new(i as u64).below(9) < 2).collect();
+            let mut bits = Bits::new(bound);
+            bits.fill();
+            (0..bound).filter(|i| !members.contains(i)).for_each(|i| assert!(bits.remove(i)));
+            for at in 0..=bound {
+                assert_eq!(bits.first_from(at), members.iter().copied().find(|&i| i >= at));
+                assert_eq!(bits.last_before(at), members.iter().copied().rfind(|&i| i < at));
+            }
+            let mut drained = Vec::new();
+            bits.drain(|index| drained.push(index));
+            assert!(drained == members && bits.is_empty());
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a network needs, worked out before anything is allocated, and what it may have.
+
+use isocortex_core::{
+    Network,
+    model::Schedule,
+    network::Change,
+    wiring::{Head, Mailbox, Output, Post, Reader, Slot},
+};
+
+use crate::transport::Letter;
+
+/// What a simulation may use.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Resources {
+    /// The most threads. All cores if `None`.
+    pub threads: Option<usize>,
+    /// Forces the number of shards for `sync`, `timed` and `free`, even where it does not pay.
+    pub shards: Option<usize>,
+    /// A model that needs more bytes than this is refused.
+    pub memory_limit: Option<u64>,
+}
+
+impl Resources {
+    /// One thread, as for one run among many.
+    pub fn single_thread() -> Self {
+        Resources { threads: Some(1), ..Self::default() }
+    }
+
+    /// How many shards `network` gets: one per thread, as far as each has enough to do.
+    pub fn shards_for(&self, network: &Network) -> usize {
+        // About 0.2 ms a round, against some tens of microseconds for threads to meet.
+        const WORK_PER_SHARD: f64 = 150_000.0;
+        if !network.settings().schedule.is_parallel() {
+            return 1;
+        }
+        let worthwhile = || {
+            let wanted = (Footprint::of(network).work / WORK_PER_SHARD) as usize;
+            if wanted < 2 {
+                1
+            } else {
+                wanted.min(self.threads.unwrap_or_else(rayon::current_num_threads))
+            }
+        };
+        self.shards.unwrap_or_else(|| if self.threads == Some(1) { 1 } else { worthwhile() }).max(1)
+    }
+}
+
+/// The size of a network under its schedule. Counts that depend on edge effects are upper bounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Footprint {
+    /// Columns.
+    pub columns: usize,
+    /// Connected pairs of columns.
+    pub connections: f64,
+    /// Messages when every column fires once.
+    pub messages: f64,
+    /// Peak memory.
+    pub bytes: f64,
+    /// A rough cost of one round, in nanoseconds.
+    work: f64,
+}
+
+impl Footprint {
+    /// Sizes `network`.
+    pub fn of(network: &Network) -> Self {
+        const NUMBER: f64 = size_of::<f64>() as f64;
+        /// While wiring: the record of one end of a connection, and of its output.
+        const END: f64 = 28.0;
+        /// A factor, with its scope and table, while a stimulus is sampled.
+        const FACTOR: f64 = 250.0;
+        let columns = network.columns() as f64;
+        let connections: f64 = network.pathways().iter().map(|pathway| pathway.edges()).sum();
+        let (mut messages, mut outputs, mut stored, mut delivered, mut work) =
+            (0.0, 0.0, 0.0, 0.0, 0.0);
+        for pathway in network.pathways() {
+            for lane in pathway.lanes() {
+                let (count, width) = (pathway.messages_per_lane(), lane.message.width as f64);
+                let written = if lane.message.broadcast {
+                    network.areas()[lane.from].count() as f64
+                } else {
+                    count
+                };
+                messages += count;
+                outputs += written;
+                stored += written * width * NUMBER;
+                delivered += count * width * NUMBER;
+                work += count * (2.0 + width * (1.0 + width / 16.0));
+            }
+        }
+        let bytes = |size: usize| size as f64;
+        let kinds: f64 = network.areas().iter().map(|area| area.kind.memory(network, area)).sum();
+        let mut ports = columns * bytes(size_of::<Head>())
+            + outputs * bytes(size_of::<Output>())
+            + messages * bytes(size_of::<Slot>() + size_of::<Reader>());
+        let running = match network.settings().schedule {
+            Schedule::Sync => 2.0 * stored,
+            Schedule::Timed => {
+                ports += messages * bytes(size_of::<Post>() + size_of::<Mailbox>());
+                // A mailbox each, and two waves on their way.
+                stored + 3.0 * delivered + messages * bytes(8 + 2 * size_of::<Letter>())
+            }
+            _ => stored + 9.0 * columns,
+        };
+        let wiring = 2.0 * connections * END + 16.0 * columns;
+        let sampled = network
+            .events()
+            .iter()
+            .any(|event| matches!(&event.change, Change::Clamp(evidence) if evidence.is_sampled()));
+        let sampling = if sampled { wiring + (columns + connections) * FACTOR } else { 0.0 };
+        let bytes = kinds + ports + wiring.max(running + sampling);
+        Footprint { columns: network.columns(), connections, messages, bytes, work }
+    }
+
+    /// A number of bytes in words, such as `1.5 GiB`.
+    pub fn human(bytes: f64) -> String {
+        const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+        let power = (bytes.max(1.0).log2() / 10.0) as usize;
+        match UNITS.get(power) {
+            Some(unit) => format!("{:.*} {unit}", power.min(1), bytes / 1024f64.powi(power as i32)),
+            None => format!("{bytes:.1e} bytes"),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! A wired network with its present messages: the engine's front door.
+
+mod cycle;
+mod inspect;
+mod learn;
+mod settle;
+mod stimulate;
+
+use std::{
+    any::Any,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use isocortex_core::{
+    Network,
+    actor::{Moment, Updates},
+    model::Start,
+    wiring::Partition,
+};
+pub use settle::{Observer, Until};
+
+use crate::{
+    Error, Footprint, Recording, Resources, Tally, Transport,
+    schedule::{self, Free, Scheduler},
+    shard::Shard,
+    transport::Channels,
+};
+
+/// A network, wired for its schedule, with its weights and its present messages.
+pub struct Simulation {
+    network: Arc<Network>,
+    partition: Partition,
+    /// The shards of this process.
+    shards: Vec<Shard>,
+    scheduler: Box<dyn Scheduler>,
+    transport: Arc<dyn Transport>,
+    interrupt: Arc<AtomicBool>,
+    /// A state for every column, if a stimulus asks for a sample.
+    sample: Vec<usize>,
+    /// Under `timed`, how many ticks shards can run without hearing from each other.
+    window: u64,
+    /// About how many messages a round has.
+    connections: u64,
+    /// Room for the updates to shared weights.
+    updates: Updates,
+    progress: Progress,
+}
+
+/// How far the present sample has come.
+#[derive(Default)]
+struct Progress {
+    /// The next tick under `timed`, and otherwise the next round of model time.
+    now: u64,
+    /// Rounds in which something was done, under a schedule that has rounds of its own.
+    rounds: u64,
+    /// How many of the network's events have happened.
+    events: usize,
+    /// Whether the network was changed from outside since it last fired.
+    changed: bool,
+    /// The counts of all steps, and the rest as of the last.
+    total: Tally,
+}
+
+impl Simulation {
+    /// Wires `network` and applies the stimuli and lesions that hold from the start.
+    pub fn new(network: impl Into<Arc<Network>>, resources: &Resources) -> Result<Self, Error> {
+        let network = network.into();
+        if let Some(limit) = resources.memory_limit {
+            let (needed, limit) = (Footprint::of(&network).bytes, limit as f64);
+            if needed > limit {
+                return Err(Error::TooBig { needed, limit });
+            }
+        }
+        let transport = Channels::new(resources.shards_for(&network));
+        Self::over(network, Arc::new(transport))
+    }
+
+    /// Wires the shards of `network` that `transport` says are this process's.
+    pub fn over(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
+        let partition = Partition::new(&network, transport.shards());
+        let mut shards: Vec<Option<Shard>> = transport.local().map(|_| None).collect();
+        schedule::each::<_, Error>(transport.local().zip(&mut shards), true, |(id, shard)| {
+            *shard = Some(Shard::new(&network, &partition, id)?);
+            Ok(())
+        })?;
+        let shards: Vec<_> = shards.into_iter().flatten().collect();
+        let mut simulation = Simulation {
+            scheduler: schedule::scheduler(network.settings().schedule, &shards),
+            window: network.lanes().map(|lane| lane.wire.delay.into()).min().unwrap_or(1),
+            connections: network.pathways().iter().map(|link| 2 * link.edges() as u64).sum(),
+            updates: Updates::default(),
+            network,
+            partition,
+            shards,
+            transport,
+            interrupt: Arc::default(),
+            sample: Vec::new(),
+            progress: Progress::default(),
+        };
+        simulation.begin(Moment::default())?;
+        Ok(simulation)
+    }
+
+    /// The network.
+    pub fn network(&self) -> &Arc<Network> {
+        &self.network
+    }
+
+    /// How many shards it is cut into.
+    pub fn shards(&self) -> usize {
+        self.partition.shards()
+    }
+
+    /// Goes back to the start: the model's own stimuli and lesions, and no others. Weights stay.
+    pub fn reset(&mut self) {
+        for shard in &mut self.shards {
+            shard.release();
+            shard.heal();
+        }
+        self.begin(Moment::default()).expect("the model's own events were applied once before");
+    }
+
+    /// Starts a sample. Messages, those on their way included, and columns' states are forgotten,
+    /// and model time starts again. Evidence and lesions stay.
+    pub fn begin(&mut self, moment: Moment) -> Result<(), Error> {
+        self.progress = Progress::default();
+        self.progress.total.busy = true;
+        self.scheduler.begin();
+        let large = self.shards[0].messages.len() > 1 << 17;
+        schedule::each::<_, Error>(self.shards.iter_mut(), large, |shard| {
+            shard.begin(moment);
+            Ok(())
+        })?;
+        if self.network.settings().start == Start::Random {
+            schedule::refresh_mailboxes(&mut self.shards, &*self.transport);
+        }
+        self.apply_due_events()
+    }
+
+    /// Makes runs end with [`Error::Interrupted`] soon after `flag` is raised.
+    pub fn interrupt_with(&mut self, flag: Arc<AtomicBool>) {
+        self.interrupt = flag;
+    }
+
+    fn free(&mut self) -> Option<&mut Free> {
+        (&mut *self.scheduler as &mut dyn Any).downcast_mut()
+    }
+
+    /// Starts writing down the order of events, if the schedule is `free`. The others need no
+    /// recording, since they repeat by themselves.
+    pub fn record(&mut self) {
+        if let Some(free) = self.free() {
+            (free.recording, free.replaying) = (Some(Recording::default()), false);
+        }
+    }
+
+    /// What has been recorded.
+    pub fn take_recording(&mut self) -> Option<Recording> {
+        self.free()?.recording.take()
+    }
+
+    /// Makes a `free` run follow a recording made on as many shards.
+    pub fn replay(&mut self, recording: Recording) -> Result<(), Error> {
+        let fits = recording.shards() == self.shards();
+        let free = self.free().filter(|_| fits).ok_or(Error::ForeignRecording)?;
+        (free.recording, free.replaying) = (Some(recording), true);
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! The engine and the probabilistic columns together, against independent answers.
+
+mod besom;
+mod exactness;
+mod schedules;
+mod support;
+mod verdicts;
