@@ -1,12 +1,13 @@
 //! Columns written one actor at a time.
 
 use isocortex_kernels::{Key, Stream};
+use ndarray::Array2;
 
 use super::{
     Activity, Batch, Block, Failure, Inbox, Kind, Moment, Outbox, Owner, Settled, Site, Updates,
     Visitor,
 };
-use crate::{ModelError, factor::Factor};
+use crate::{ModelError, factor::Factor, network::Pathway};
 
 /// An actor: it owns its state and weights, reads the latest message on each port, and answers.
 pub trait Column: Send + Sized + 'static {
@@ -30,6 +31,11 @@ pub trait Column: Send + Sized + 'static {
 
     /// Shows `visit` everything that it has learned, for saving or loading.
     fn weights(&mut self, _visit: &mut Visitor) {}
+
+    /// Its weights on `link`, laid out as [`Block::link_weights`] says.
+    fn link_weights(&self, _site: &Site, _link: &Pathway) -> Option<Array2<f64>> {
+        None
+    }
 
     /// One of the kind's own [variables](Kind::variables).
     fn variable(&self, _name: &str) -> Option<Vec<f64>> {
@@ -115,6 +121,10 @@ impl<C: Column> Block for Vec<Actor<C>> {
         if let Owner::Column(column) = owner {
             self[column].column.weights(visit);
         }
+    }
+
+    fn link_weights(&self, column: usize, site: &Site, link: &Pathway) -> Option<Array2<f64>> {
+        self[column].column.link_weights(site, link)
     }
 
     fn variable(&mut self, column: usize, name: &str, _: Inbox) -> Option<Vec<f64>> {

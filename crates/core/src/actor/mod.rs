@@ -13,10 +13,15 @@ use std::{any::Any, fmt::Debug};
 
 pub use batch::{Activity, Batch, Inbox, Moment, Outbox, Rows, Settled, Updates};
 pub use column::{Column, Local, block_of};
-use ndarray::ArrayViewMutD;
+use ndarray::{Array2, ArrayViewMutD};
 pub use site::{Message, Payload, Port, Role, Route, Site};
 
-use crate::{ModelError, Network, factor::Factor, model::States, network::Sheet};
+use crate::{
+    ModelError, Network,
+    factor::Factor,
+    model::{Size, States},
+    network::{Pathway, Sheet},
+};
 
 /// A failure inside a column, such as an exception in a kind written in another language.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -69,6 +74,21 @@ pub trait Kind: Any + Debug + Send + Sync {
     fn variables(&self) -> &[&str] {
         &[]
     }
+
+    /// How its units are laid out, for pictures and measures. For a column that holds a whole
+    /// image, this is the image's shape. Without it, all units are ordinary and lie on a line.
+    fn unit_sheet(&self) -> Option<UnitSheet> {
+        None
+    }
+}
+
+/// The ordinary units of a column, as they lie on a map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnitSheet {
+    /// The first ordinary unit. Those before it, such as an inactive one, are not on the map.
+    pub first: usize,
+    /// The map, which the ordinary units fill row by row.
+    pub shape: Size,
 }
 
 /// Whose weights are meant.
@@ -119,6 +139,15 @@ pub trait Block: Any + Send {
 
     /// Shows `visit` everything that `owner` has learned, for saving or loading.
     fn weights(&mut self, _owner: Owner, _visit: &mut Visitor) {}
+
+    /// A column's weights on `link`, private or shared, if this end of the link owns them.
+    ///
+    /// There is a row for each of the column's [`Kind::size`] units. Along it lie the weights on
+    /// each value of each connected column, in the order of the link's ports in `site.inputs`. A
+    /// child that owns P(own state | parent's state) thus shows its tables transposed.
+    fn link_weights(&self, _column: usize, _site: &Site, _link: &Pathway) -> Option<Array2<f64>> {
+        None
+    }
 
     /// One of the kind's own [variables](Kind::variables) for a column with this inbox.
     fn variable(&mut self, _column: usize, _name: &str, _inbox: Inbox) -> Option<Vec<f64>> {

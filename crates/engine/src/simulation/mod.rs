@@ -1,5 +1,6 @@
 //! A wired network with its present messages: the engine's front door.
 
+mod connections;
 mod cycle;
 mod inspect;
 mod learn;
