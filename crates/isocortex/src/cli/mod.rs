@@ -1,0 +1,130 @@
+//! The command line, as a function: a program with its own kinds gets all of it.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     let registry = isocortex::registry(); // .with::<MyKind>("MyKind")
+//!     isocortex::cli::main(&registry, std::env::args_os()).into()
+//! }
+//! ```
+//!
+//! Each command is one file, whose arguments have an `execute` method. Results go to `out`, and
+//! all else to standard error.
+
+mod check;
+mod convert;
+mod options;
+mod output;
+mod run;
+mod table;
+
+use std::{
+    ffi::OsString,
+    io::{self, BufWriter, Write},
+};
+
+use clap::{Parser, Subcommand};
+
+use crate::{Error, Registry, Verdict};
+
+/// Simulates the cerebral cortex as columns that exchange messages.
+#[derive(Parser)]
+#[command(name = "isocortex", version, max_term_width = 100, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str =
+    "Exit status: 0 done, 1 bad input or impossible evidence, 2 bad usage, 3 did not converge.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find a model's faults, and show its size and the memory it needs
+    Check(check::Check),
+    /// Settle a model, and show the verdict and the beliefs
+    Run(run::Run),
+    /// Convert between RON, BIF and UAI, or make a model from a CSV list of edges
+    Convert(convert::Convert),
+}
+
+impl Command {
+    fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
+        match self {
+            Command::Check(command) => command.execute(registry, out),
+            Command::Run(command) => command.execute(registry, out),
+            Command::Convert(command) => command.execute(registry, out),
+        }
+    }
+}
+
+/// Runs the command that `args` give, the program's name first, and returns its exit status.
+pub fn main(registry: &Registry, args: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { Status::BadUsage } else { Status::Done } as u8;
+        }
+    };
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let outcome = cli.command.execute(registry, &mut out);
+    let flushed = output::unless_closed(out.flush());
+    let (error, status) = match outcome.and_then(|status| flushed.map(|()| status)) {
+        Ok(status) => return status as u8,
+        Err(Failure::Input(error)) => (error, Status::BadInput),
+        Err(Failure::Usage(error)) => (error, Status::BadUsage),
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
+        Err(Failure::Output(error)) => {
+            (Error::new(format_args!("cannot write the results: {error}")), Status::BadInput)
+        }
+    };
+    let _ = writeln!(anstream::stderr(), "{}", error.render(true));
+    status as u8
+}
+
+/// Standard output, buffered.
+type Out = BufWriter<io::Stdout>;
+
+type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    BadInput = 1,
+    BadUsage = 2,
+    NotConverged = 3,
+}
+
+impl From<&Verdict> for Status {
+    fn from(verdict: &Verdict) -> Self {
+        match verdict {
+            Verdict::Converged => Status::Done,
+            Verdict::Impossible { .. } => Status::BadInput,
+            _ => Status::NotConverged,
+        }
+    }
+}
+
+/// Why a command stopped.
+#[derive(Debug)]
+enum Failure {
+    /// A fault in a file, or in what it describes.
+    Input(Error),
+    /// Arguments that do not go together.
+    Usage(Error),
+    /// Standard output failed. Errors of files are `Input`, and name the file.
+    Output(io::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure::Input(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Failure::Output(error)
+    }
+}

@@ -1,0 +1,164 @@
+//! `isocortex run`.
+
+mod beliefs;
+mod cases;
+
+use std::{
+    io::{self, Write},
+    time::Instant,
+};
+
+use clap::Args;
+
+use super::{
+    Out, Result, Status,
+    options::{EvidenceArgs, Loaded, ModelArgs, SettingsArgs},
+    output::{JsonObject, counted, duration, grouped, unless_closed},
+};
+use crate::{Beliefs, Error, Network, Outcome, Registry, Selection, Simulation, Verdict};
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Show only this node, area or column, and all of it; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    #[command(flatten)]
+    evidence: EvidenceArgs,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+/// All that one run found, ready to be written as text or as JSON.
+struct Findings<'a> {
+    network: &'a Network,
+    selection: &'a Selection<'a>,
+    simulation: Simulation,
+    outcome: Outcome,
+    load_seconds: f64,
+    solve_seconds: f64,
+}
+
+impl Run {
+    pub fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
+        let start = Instant::now();
+        let mut file = self.model.read(registry)?;
+        self.settings.apply(&mut file.model.run, &self.model.set);
+        self.settings.warn_unused(file.model.run.schedule, &self.model.set);
+        let loaded = Loaded::new(file, &self.evidence, registry)?;
+        let network = &*loaded.network;
+        let selection = &self.selection(network)?;
+        if let Some(cases) = &loaded.cases {
+            return cases::run(&self.model, &loaded, cases, selection, start, out);
+        }
+
+        let mut simulation = loaded.simulation(&self.model.resources())?;
+        let load_seconds = start.elapsed().as_secs_f64();
+        let outcome = simulation.settle().map_err(|error| loaded.explain(error))?;
+        let solve_seconds = start.elapsed().as_secs_f64() - load_seconds;
+        let findings =
+            Findings { network, selection, simulation, outcome, load_seconds, solve_seconds };
+
+        unless_closed(match self.model.json {
+            true => findings.write_json(out),
+            false => findings.write_text(!self.only.is_empty(), out),
+        })?;
+        match &findings.outcome.verdict {
+            Verdict::Impossible { column } => {
+                let name = network.column_name(*column);
+                let message = format!("the evidence is impossible: it leaves `{name}` no state");
+                Err(Error::new(message).in_file(self.model.path.display()).into())
+            }
+            verdict => Ok(verdict.into()),
+        }
+    }
+
+    fn selection<'a>(&self, network: &'a Network) -> Result<Selection<'a>> {
+        if self.only.is_empty() {
+            return Ok(Selection::all(network));
+        }
+        Ok(Selection::named(network, &self.only).map_err(|e| Error::from(e).in_file("--only"))?)
+    }
+}
+
+impl Findings<'_> {
+    fn beliefs(&self) -> Beliefs<'_> {
+        Beliefs::new(self.selection, |area| self.simulation.beliefs(area))
+    }
+
+    fn write_json(&self, out: &mut Out) -> io::Result<()> {
+        let mut json = JsonObject::new(out)?;
+        write_outcome(&mut json, self.network, &self.outcome)?;
+        json.field("schedule", self.network.settings().schedule.name())?;
+        json.field("seed", self.network.settings().seed)?;
+        json.field("load_seconds", self.load_seconds)?;
+        json.field("solve_seconds", self.solve_seconds)?;
+        json.field("beliefs", self.beliefs())?;
+        json.end()
+    }
+
+    fn write_text(&self, in_full: bool, out: &mut Out) -> io::Result<()> {
+        let Outcome { verdict, rounds, ticks, messages, lost, residual, .. } = &self.outcome;
+        let schedule = self.network.settings().schedule;
+        write!(out, "{}", verdict.name())?;
+        match verdict {
+            Verdict::Oscillating { period } => write!(out, " with period {period}")?,
+            Verdict::Impossible { column } => {
+                write!(out, " at `{}`", self.network.column_name(*column).escape_debug())?;
+            }
+            _ => {}
+        }
+        write!(out, " after {} of {schedule} (", counted(*rounds, "round"))?;
+        if let Some(ticks) = ticks {
+            write!(out, "{}, ", counted(*ticks, "tick"))?;
+        }
+        write!(out, "{}, ", counted(*messages, "message"))?;
+        if *lost > 0 {
+            write!(out, "{} lost, ", grouped(*lost))?;
+        }
+        writeln!(out, "{})", duration(self.solve_seconds))?;
+        match (verdict, self.outcome.diverged) {
+            (Verdict::Impossible { .. }, _) => return Ok(()),
+            (Verdict::Converged, _) => {}
+            (_, Some(column)) => {
+                let name = self.network.column_name(column);
+                return writeln!(
+                    out,
+                    "`{}` sent a number that is not finite.",
+                    name.escape_debug()
+                );
+            }
+            _ => writeln!(
+                out,
+                "Messages still change by {residual:.1e}, so these beliefs are no fixed point. \
+                 Try --damping or another --schedule."
+            )?,
+        }
+        beliefs::write_table(&self.beliefs(), in_full, out)
+    }
+}
+
+fn write_outcome(
+    json: &mut JsonObject<impl Write>,
+    network: &Network,
+    outcome: &Outcome,
+) -> io::Result<()> {
+    json.field("verdict", outcome.verdict.name())?;
+    match &outcome.verdict {
+        Verdict::Oscillating { period } => json.field("period", period)?,
+        Verdict::Impossible { column } => json.field("column", network.column_name(*column))?,
+        _ => {}
+    }
+    json.field("rounds", outcome.rounds)?;
+    if let Some(ticks) = outcome.ticks {
+        json.field("ticks", ticks)?;
+    }
+    if let Some(column) = outcome.diverged {
+        json.field("diverged", network.column_name(column))?;
+    }
+    json.field("firings", outcome.firings)?;
+    json.field("messages", outcome.messages)?;
+    json.field("lost", outcome.lost)?;
+    json.field("residual", outcome.residual)
+}

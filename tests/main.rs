@@ -1,0 +1,6 @@
+//! End-to-end tests, as one binary so that they are linked once.
+//!
+//! The ignored ones need public test data, in the folder that `ISOCORTEX_DATA` names.
+
+mod run;
+mod support;
