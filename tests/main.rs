@@ -2,5 +2,7 @@
 //!
 //! The ignored ones need public test data, in the folder that `ISOCORTEX_DATA` names.
 
+mod bif;
+mod reference;
 mod run;
 mod support;

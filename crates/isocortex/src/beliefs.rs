@@ -42,8 +42,10 @@ impl<'a> Selection<'a> {
 /// The beliefs of some columns. They serialise as `{name: {state: p}}`, one area at a time.
 pub struct Beliefs<'a> {
     selection: &'a Selection<'a>,
-    of: Box<dyn Fn(&Sheet) -> Array2<f64> + 'a>,
+    of: Box<BeliefsOf<'a>>,
 }
+
+type BeliefsOf<'a> = dyn Fn(&Sheet) -> Array2<f64> + 'a;
 
 impl<'a> Beliefs<'a> {
     /// The beliefs of `selection`, where `of` gives an area's with a row per column.

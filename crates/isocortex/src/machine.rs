@@ -1,15 +1,19 @@
 //! What this machine has to give.
 
-use sysinfo::System;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::Resources;
 
-/// The bytes that this process can still take, within its container's limit if it has one.
+/// The bytes that this process can still take, within the limit of its container or job.
 pub fn available_memory() -> Option<u64> {
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_memory();
+    let me = sysinfo::get_current_pid().ok()?;
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    let _ = system.refresh_processes_specifics(ProcessesToUpdate::Some(&[me]), false, nothing);
+    let group = system.process(me).and_then(|process| process.cgroup_limits());
     // A group's `free_memory` leaves out cached files, which would make way.
-    let group = system.cgroup_limits().map(|group| group.total_memory.saturating_sub(group.rss));
+    let group = group.map(|group| group.total_memory.saturating_sub(group.rss));
     let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0);
     machine.into_iter().chain(group).min()
 }

@@ -21,13 +21,15 @@ use crate::{
     model::{ColumnSpec, Coupling, Settings},
 };
 
+const INPUT: &str = "A .ron, .bif or .uai file, or a .csv list of edges";
+
 #[derive(Args)]
-#[command(mut_arg("path", |path| path.value_name("IN").help("A model, or a .csv list of edges")))]
+#[command(mut_arg("path", |path| path.index(1).value_name("IN").help(INPUT)))]
 pub struct Convert {
     #[command(flatten)]
     model: ModelArgs,
     /// The .ron, .bif or .uai file to write; add .gz to zip it
-    #[arg(value_name = "OUT")]
+    #[arg(index = 2, value_name = "OUT")]
     output: PathBuf,
     #[command(flatten)]
     edges: EdgeArgs,
