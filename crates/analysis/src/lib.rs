@@ -1,0 +1,1 @@
+//! Whether, why, how fast and to what a network settles.
