@@ -7,9 +7,11 @@
 pub mod actor;
 mod error;
 pub mod factor;
+pub mod learned;
 pub mod model;
 pub mod network;
 mod registry;
+pub mod samples;
 pub mod wiring;
 
 pub use error::{ModelError, Path, Step, nearest};

@@ -1,16 +1,19 @@
 //! A network as its author describes it: plain data that mirrors the model file.
 
 mod area;
+mod data;
 mod link;
 mod node;
 mod rate;
 mod settings;
 mod stimulus;
 mod table;
+mod training;
 
 use std::{fmt, marker::PhantomData};
 
 pub use area::{Area, Clock, ColumnSpec, Size};
+pub use data::{Bars, Data, MAX_SAMPLE_LENGTH, Patches, Regression, Synthetic, Transform};
 use indexmap::IndexMap;
 pub use link::{Coupling, Field, Flow, Lateral, Link, Vertical, Weights, Window, Wire};
 pub use node::{Node, NodeFactor, NoisyOr, States};
@@ -19,6 +22,9 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 pub use settings::{Schedule, Settings, Start};
 pub use stimulus::{Lesion, Pattern, Stimulus, Target};
 pub use table::Table;
+pub use training::{Deadline, Phase, Task, Test, Training};
+
+use crate::learned::Learned;
 
 /// The most columns that a model may have.
 pub const MAX_COLUMNS: usize = 1 << 30;
@@ -49,6 +55,15 @@ pub struct Model {
     /// How to settle the network.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Settings,
+    /// What it is trained and tested on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub data: Data,
+    /// How it is trained and tested.
+    #[serde(skip_serializing_if = "is_default")]
+    pub training: Training,
+    /// The weights of the checkpoint that it was read from. They are no part of its text.
+    #[serde(skip)]
+    pub learned: Option<Learned>,
 }
 
 /// Whether a field can be left out of a written model.

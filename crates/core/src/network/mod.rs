@@ -4,6 +4,7 @@
 //! before it is wired.
 
 mod build;
+mod course;
 mod field;
 mod hierarchy;
 mod names;
@@ -12,6 +13,7 @@ mod timeline;
 
 use std::{any::Any, collections::HashMap, sync::Arc};
 
+pub use course::{Course, Lesson, Question};
 pub use field::Edge;
 use isocortex_kernels::Key;
 pub use pathway::{Lane, Pathway};

@@ -74,7 +74,8 @@ impl Override {
             (section, ..) => {
                 let nodes = (section != "nodes").then(|| mem::take(&mut model.nodes));
                 let links = (section != "links").then(|| mem::take(&mut model.links));
-                let outcome = edited(model, &steps, value, |_| Ok(())).map(|new| *model = new);
+                let outcome = edited(model, &steps, value, |_| Ok(()))
+                    .map(|new| *model = Model { learned: model.learned.take(), ..new });
                 nodes.into_iter().for_each(|nodes| model.nodes = nodes);
                 links.into_iter().for_each(|links| model.links = links);
                 outcome?;
