@@ -21,15 +21,13 @@ impl SumProduct {
         let family = self.family(site, dependence, &mut bias);
         let bias = self.intern_vector(&bias);
 
-        let two_way = |role| {
-            let ports = site.inputs.iter();
-            ports.filter(|port| port.role == role && !port.pathway.is_one_way()).count() as u32
-        };
+        let count =
+            |is: fn(&Port) -> bool| site.inputs.iter().filter(|port| is(port)).count() as u32;
         let first_coupling = self.couplings.len() as u32;
         for port in site.outputs.iter().filter(|port| !port.pathway.is_parental()) {
             self.couplings.add(site, port);
         }
-        let neighbours = two_way(Role::Beside);
+        let neighbours = count(|port| port.pathway.is_undirected());
         let upward: usize = parents.iter().map(|port| port.message.width).sum();
         let too_big =
             |_| ModelError::new("one shard cannot hold so many states").help("use more threads");
@@ -39,7 +37,7 @@ impl SumProduct {
             bias,
             local: bias,
             parents: parents.len() as u32,
-            children: two_way(Role::Below),
+            children: count(|port| port.role == Role::Below && port.pathway.is_parental()),
             neighbours,
             first_coupling,
             one_way_outputs: self.couplings.len() as u32 - first_coupling - neighbours,

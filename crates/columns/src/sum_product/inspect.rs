@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use isocortex_core::{
-    actor::{Block, Inbox, Port, Role, Site},
+    actor::{Block, Inbox, Port, Site},
     factor::{Factor, Form},
     model::Table,
 };
@@ -110,7 +110,9 @@ impl SumProduct {
         if let Some(bias) = bias {
             add(&[], false, Form::Table(Table::new(bias.len(), bias)));
         }
-        for port in site.inputs.iter().filter(|port| port.role == Role::Beside && !port.is_source) {
+        for port in
+            site.inputs.iter().filter(|port| port.pathway.is_undirected() && !port.is_source)
+        {
             let table = Compatibility::of(site, port).into_table(site.area.kind.size());
             add(&[*port], false, Form::Table(table));
         }

@@ -84,6 +84,18 @@ pub fn check_link(network: &Network, pathway: &Pathway) -> Result<(), ModelError
                 Weights::Dirichlet(concentration) => {
                     return check_concentration(*concentration, "weights");
                 }
+                &Weights::Between(low, high) => {
+                    let holds = 0.0 <= low && low <= high && high <= 1.0;
+                    return ModelError::require(
+                        holds,
+                        "weights",
+                        "needs rising bounds from 0 to 1",
+                    );
+                }
+                Weights::Counts(count) => {
+                    let holds = (0.0..=1e6).contains(count);
+                    return ModelError::require(holds, "weights", "needs a count of 0 to 1000000");
+                }
                 Weights::Table(table) => table.check_conditional(target, source),
                 Weights::Tables(tables) => {
                     check_all(tables, &|table| table.check_conditional(target, source))
@@ -137,11 +149,22 @@ pub fn dirichlet(key: Key, concentration: f64, rows: usize, width: usize) -> Tab
 }
 
 /// The table P(child | parent) of a vertical link's table number `index`.
-fn vertical(network: &Network, pathway: &Pathway, index: usize, key: Key) -> Table {
+pub fn vertical(network: &Network, pathway: &Pathway, index: usize, key: Key) -> Table {
     let [child, parent] =
         [pathway.source, pathway.target].map(|id| network.areas()[id].kind.size());
     match &pathway.vertical().expect("only vertical links have parents").weights {
         Weights::Dirichlet(concentration) => dirichlet(key, *concentration, parent, child),
+        &Weights::Between(low, high) if child > 1 => {
+            let row = |unit: usize| {
+                let rest = low + (high - low) * key.with(unit as u64).uniform();
+                let each = std::iter::repeat_n(rest / (child - 1) as f64, child - 1);
+                std::iter::once(1.0 - rest).chain(each)
+            };
+            Table::new(child, (0..parent).flat_map(row).collect())
+        }
+        Weights::Between(..) | Weights::Counts(_) => {
+            Table::new(child, vec![1.0 / child as f64; parent * child])
+        }
         Weights::Table(table) => table.normalized(),
         Weights::Tables(tables) => tables[index].normalized(),
     }

@@ -121,8 +121,8 @@ impl Port<'_> {
 
 /// A column and its ports.
 ///
-/// Inputs and outputs are each in this order: two-way ports above, below and beside, then one-way
-/// ports. Within each group they go by link, then by connection.
+/// Inputs and outputs are each in this order: parents, children, other two-way ports (lateral, or
+/// with `copies`), then one-way ports. Within each group they go by link, then by connection.
 pub struct Site<'a> {
     /// The network.
     pub network: &'a Network,

@@ -28,6 +28,9 @@ pub struct Vertical {
     /// One table per place in the field, in place of one per connection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shared: bool,
+    /// Gives each parent a copy of the child to explain alone, in place of a share in explaining it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub copies: bool,
     /// The tables P(child | parent).
     #[serde(default, skip_serializing_if = "is_default")]
     pub weights: Weights,
@@ -132,6 +135,10 @@ pub struct Window {
 pub enum Weights {
     /// Rows drawn from a symmetric Dirichlet distribution. A small concentration makes them sharp.
     Dirichlet(f64),
+    /// The chance that the child is not in its first state is drawn uniformly between two bounds.
+    Between(f64, f64),
+    /// Uniform rows, which a counting column takes for this many sightings of each state.
+    Counts(f64),
     /// This table on every connection.
     Table(Table),
     /// One table per connection, or per place in the field if they are shared.

@@ -19,7 +19,7 @@ pub use link::{Coupling, Field, Flow, Lateral, Link, Vertical, Weights, Window, 
 pub use node::{Node, NodeFactor, NoisyOr, States};
 pub use rate::Rate;
 use serde::{Deserialize, Deserializer, Serialize, de};
-pub use settings::{Schedule, Settings, Start};
+pub use settings::{Recognition, Schedule, Settings, Start};
 pub use stimulus::{Lesion, Pattern, Stimulus, Target};
 pub use table::Table;
 pub use training::{Deadline, Phase, Task, Test, Training};

@@ -13,6 +13,12 @@ use crate::ModelError;
 pub struct Settings {
     /// Who fires when.
     pub schedule: Schedule,
+    /// What random variables work out; see [`Network::recognition`](crate::Network::recognition).
+    #[serde(skip_serializing_if = "is_default")]
+    pub recognition: Option<Recognition>,
+    /// In hill climbing, each column draws its state for this many firings, ever more greedily.
+    #[serde(skip_serializing_if = "is_default")]
+    pub annealing: u32,
     /// The share of the last message kept in the next. Each kind has its own default.
     #[serde(skip_serializing_if = "is_default")]
     pub damping: Option<f64>,
@@ -43,6 +49,8 @@ impl Default for Settings {
     fn default() -> Self {
         Settings {
             schedule: Schedule::default(),
+            recognition: None,
+            annealing: 0,
             damping: None,
             tolerance: 1e-6,
             max_rounds: 5000,
@@ -79,13 +87,24 @@ impl Settings {
     }
 }
 
+/// What a network's random variables work out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Recognition {
+    /// Each variable's distribution, by belief propagation.
+    Marginals,
+    /// One state each, such that no single change makes the whole more probable.
+    HillClimbing,
+    /// For each state, the probability of the best explanation that has it.
+    MaxProduct,
+}
+
 /// The messages before the first firing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     /// They say nothing: distributions are uniform.
     #[default]
     Rest,
-    /// Distributions and values are drawn from the seed, to reach other fixed points.
+    /// Distributions, values and climbers' states are drawn from the seed, to reach other ends.
     Random,
 }
 

@@ -8,7 +8,7 @@ use super::{Lane, Network, Pathway, Sheet, field::Geometry};
 use crate::{
     Model, ModelError, Path, Registry,
     actor::{Kind, Message, Payload, Route},
-    model::{Area, Clock, Flow, Lateral, Link, MAX_COLUMNS, Size, Vertical, Wire},
+    model::{Area, Clock, Flow, Lateral, Link, MAX_COLUMNS, Recognition, Size, Vertical, Wire},
     wiring::Slot,
 };
 
@@ -29,6 +29,7 @@ impl Network {
             hierarchy: DiGraph::new(),
             order: Vec::new(),
             events: Vec::new(),
+            recognition: Recognition::Marginals,
         };
         network.add_areas(&model, registry)?;
         network.check_names()?;
@@ -37,6 +38,7 @@ impl Network {
         let levels = model.areas.values().map(|area| area.level);
         network.arrange(&model.nodes.values().map(|_| None).chain(levels).collect::<Vec<_>>());
         network.model = model;
+        network.choose_recognition();
         network.agree_messages()?;
         for area in &network.areas {
             area.kind.check_links(&network, area).map_err(|error| area.fault(error))?;
@@ -233,6 +235,14 @@ impl Network {
         self.hierarchy.add_edge(NodeIndex::new(source), NodeIndex::new(target), ());
         self.pathways.push(pathway);
         Ok(())
+    }
+
+    fn choose_recognition(&mut self) {
+        let random = |area: usize| self.areas[area].kind.states().is_some();
+        let mixed = self.pathways.iter().any(|link| random(link.source) != random(link.target));
+        let climbs = mixed || self.model.learned.is_some();
+        let default = if climbs { Recognition::HillClimbing } else { Recognition::Marginals };
+        self.recognition = self.settings().recognition.unwrap_or(default);
     }
 
     /// Asks the senders of each lane what it carries.

@@ -27,7 +27,7 @@ pub use timeline::{Change, Event, Evidence};
 use crate::{
     Model, ModelError, Path,
     actor::Kind,
-    model::{Clock, Settings, Size},
+    model::{Clock, Recognition, Settings, Size},
 };
 
 /// An area or node of a [`Network`].
@@ -94,6 +94,7 @@ pub struct Network {
     hierarchy: DiGraph<(), ()>,
     order: Vec<usize>,
     events: Vec<Event>,
+    recognition: Recognition,
 }
 
 impl Network {
@@ -105,6 +106,12 @@ impl Network {
     /// How it is to be settled.
     pub fn settings(&self) -> &Settings {
         &self.model.run
+    }
+
+    /// What its random variables work out. Unless the run says, that is marginals; but it is hill
+    /// climbing with learned weights, or next to a kind that has no probabilities.
+    pub fn recognition(&self) -> Recognition {
+        self.recognition
     }
 
     /// Its nodes, then its areas.

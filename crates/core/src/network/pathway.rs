@@ -85,9 +85,14 @@ impl Pathway {
         }
     }
 
-    /// Whether it is a two-way vertical link, which makes the columns above parents.
+    /// Whether it is a two-way vertical link without `copies`, which makes the columns above parents.
     pub fn is_parental(&self) -> bool {
-        self.vertical().is_some() && !self.is_one_way()
+        self.vertical().is_some_and(|link| !link.copies) && !self.is_one_way()
+    }
+
+    /// Whether it is two-way and makes no parents: lateral, or vertical with `copies`.
+    pub fn is_undirected(&self) -> bool {
+        !self.is_one_way() && !self.is_parental()
     }
 
     /// Whether connections at the same place in the field share their weights.

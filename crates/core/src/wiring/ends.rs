@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::{Partition, Span};
 use crate::{
     ModelError, Network,
-    actor::{Port, Site},
+    actor::{Port, Role, Site},
     network::{Edge, Pathway},
 };
 
-/// Two-way ports above, below and beside, then one-way ports.
+/// Parents, children, other two-way ports, then one-way ports.
 const GROUPS: usize = 4;
 
 /// One end of a connection.
@@ -87,6 +87,8 @@ impl<'a> Ends<'a> {
                 |(source, area, index)| {
                     let group = if pathway.is_one_way() {
                         GROUPS - 1
+                    } else if pathway.is_undirected() {
+                        Role::Beside as usize
                     } else {
                         pathway.role_from(source) as usize
                     };
