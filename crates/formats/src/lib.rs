@@ -12,6 +12,7 @@ pub mod files;
 mod joint;
 mod model_file;
 mod native;
+pub mod recording;
 pub mod uai;
 
 pub use error::{Error, Result};

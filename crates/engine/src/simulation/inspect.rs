@@ -44,6 +44,15 @@ impl Simulation {
         Array2::from_shape_vec((area.count(), size), beliefs).expect("the length fits the shape")
     }
 
+    /// A hash of the bits of all beliefs and of the count of messages. Recordings store it, so it
+    /// must never change.
+    pub fn digest(&self) -> u64 {
+        let mix = |hash: u64, bits: u64| (hash.rotate_left(23) ^ bits).wrapping_mul(0x100000001b3);
+        self.network.areas().iter().fold(self.progress.total.messages, |hash, area| {
+            self.beliefs(area).iter().map(|value| value.to_bits()).fold(hash, mix)
+        })
+    }
+
     /// One of the kind's own [variables](isocortex_core::actor::Kind::variables) for a column.
     pub fn variable(&mut self, area: &Sheet, index: usize, name: &str) -> Option<Vec<f64>> {
         let (shard, column) = self.find(area, index)?;

@@ -20,8 +20,9 @@ use worker::{Desk, Limits, Worker};
 use super::{Scheduler, Step, refresh_mailboxes};
 use crate::{Error, shard::Shard, transport::Parcel};
 
-/// One thing that a shard's thread did.
+/// One thing that a shard's thread did. Files store it as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "u32", into = "u32")]
 pub enum Move {
     /// It opened the next parcel from this shard.
     Open(u32),
@@ -29,6 +30,26 @@ pub enum Move {
     Fire,
     /// It sent its pending messages to this shard.
     Pack(u32),
+}
+
+impl From<Move> for u32 {
+    fn from(made: Move) -> u32 {
+        match made {
+            Move::Fire => 0,
+            Move::Open(shard) => 2 * shard + 1,
+            Move::Pack(shard) => 2 * shard + 2,
+        }
+    }
+}
+
+impl From<u32> for Move {
+    fn from(number: u32) -> Move {
+        match number {
+            0 => Move::Fire,
+            _ if number % 2 == 1 => Move::Open(number / 2),
+            _ => Move::Pack(number / 2 - 1),
+        }
+    }
 }
 
 /// The order of events in a `free` run.
