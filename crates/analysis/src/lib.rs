@@ -1,1 +1,3 @@
 //! Whether, why, how fast and to what a network settles.
+
+pub mod fields;
