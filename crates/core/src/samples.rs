@@ -52,9 +52,6 @@ pub trait Samples: Send + Sync {
     /// Puts a sample's numbers in `sample.values`.
     fn read(&self, index: usize, sample: &mut Sample);
 
-    /// Says that a sample will be read next, so that it can be fetched from memory meanwhile.
-    fn expect(&self, _index: usize) {}
-
     /// A sample's labels: numbers of classes, or real targets. A missing one is NaN.
     fn labels(&self, index: usize) -> &[f64];
 

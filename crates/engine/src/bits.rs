@@ -47,6 +47,11 @@ impl Bits {
         self.words.fill(0);
     }
 
+    /// Becomes equal to a set with the same bound.
+    pub fn copy_from(&mut self, other: &Bits) {
+        self.words.copy_from_slice(&other.words);
+    }
+
     pub fn fill(&mut self) {
         self.words.fill(u64::MAX);
         let unused = self.words.len() * 64 - self.bound;

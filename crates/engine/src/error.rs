@@ -18,6 +18,16 @@ pub enum Error {
         /// The limit, in bytes.
         limit: f64,
     },
+    /// A sample or its label does not fit the network.
+    #[error("{place}: {cause} ({help})")]
+    Data {
+        /// Its file, and its place there.
+        place: String,
+        /// What is wrong.
+        cause: String,
+        /// What to do about it.
+        help: String,
+    },
     /// A column failed.
     #[error(transparent)]
     Column(#[from] Failure),

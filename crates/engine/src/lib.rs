@@ -11,6 +11,7 @@ mod outcome;
 mod schedule;
 mod shard;
 mod simulation;
+pub mod training;
 pub mod transport;
 
 pub use error::Error;

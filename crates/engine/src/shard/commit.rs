@@ -87,6 +87,9 @@ impl Shard {
         columns: Range<usize>,
         courier: &mut impl Courier,
     ) -> Result<(), Failure> {
+        if self.is_idle(columns.clone()) {
+            return Ok(());
+        }
         let mut fresh = mem::take(&mut self.fresh);
         let values = self.wiring.values_of(columns.clone());
         let written = &mut fresh[..values.len()];

@@ -2,6 +2,7 @@
 
 mod commit;
 mod mail;
+mod scope;
 mod state;
 
 use std::{ops::Range, sync::Arc};
@@ -14,6 +15,7 @@ use isocortex_core::{
     network::Sheet,
     wiring::{Ends, Partition, Placed, Wiring},
 };
+pub use scope::Scope;
 pub use state::soften;
 
 use crate::{Tally, bits::Bits, outcome::least, transport::Parcel};
@@ -48,6 +50,8 @@ pub struct Shard {
     pub awake: Bits,
     /// Whether a column was woken from outside since the schedule last looked.
     pub disturbed: bool,
+    /// The columns that fire, if not all do.
+    pub scope: Option<Scope>,
     pub moment: Moment,
     pub tally: Tally,
     /// A reading per column, if anyone asked.
@@ -85,6 +89,7 @@ impl Shard {
             messages: vec![0.0; wiring.len],
             awake: Bits::new(wiring.columns()),
             disturbed: false,
+            scope: None,
             moment: Moment::default(),
             tally: Tally::default(),
             meter: None,
@@ -158,6 +163,19 @@ impl Shard {
     /// Fires a batch into `written`, and calls `restless` for each column that wants to go again.
     #[inline(always)]
     pub fn fire(
+        &mut self,
+        columns: Range<usize>,
+        written: &mut [f64],
+        mut restless: impl FnMut(usize),
+    ) -> Result<(), Failure> {
+        match self.scope {
+            None => self.fire_all(columns, written, restless),
+            Some(_) => self.fire_in_scope(columns, written, &mut restless),
+        }
+    }
+
+    #[inline(always)]
+    fn fire_all(
         &mut self,
         columns: Range<usize>,
         written: &mut [f64],

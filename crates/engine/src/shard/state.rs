@@ -49,21 +49,26 @@ impl Shard {
     /// Starts a sample: messages and columns go to rest, and all are awake. Evidence stays.
     pub fn begin(&mut self, moment: Moment) {
         self.moment = moment;
-        let mut start = 0;
-        for &(end, rest) in &self.rest {
-            self.messages[start..end].fill(rest);
-            start = end;
+        if !self.begin_in_scope() {
+            let mut start = 0;
+            for &(end, rest) in &self.rest {
+                self.messages[start..end].fill(rest);
+                start = end;
+            }
+            self.blocks.iter_mut().for_each(|placed| placed.block.reset(&moment));
+            self.awake.fill();
         }
         if self.network.settings().start == Start::Random {
             self.randomize();
         }
-        self.blocks.iter_mut().for_each(|placed| placed.block.reset(&moment));
-        self.awake.fill();
         self.disturbed = true;
     }
 
     fn randomize(&mut self) {
         for column in 0..self.wiring.columns() {
+            if !self.fires(column) {
+                continue;
+            }
             let (area, index) = self.locate(column);
             let key = area.run_key.named("start").with(index as u64).with(self.moment.sample);
             let mut random = key.stream();

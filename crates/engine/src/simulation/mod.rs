@@ -2,6 +2,7 @@
 
 mod connections;
 mod cycle;
+mod focus;
 mod inspect;
 mod learn;
 mod settle;
@@ -12,6 +13,7 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
+pub(crate) use focus::{Focus, Places};
 use isocortex_core::{
     Network,
     actor::{Moment, Updates},
@@ -42,8 +44,8 @@ pub struct Simulation {
     window: u64,
     /// About how many messages a round has.
     connections: u64,
-    /// Room for the updates to shared weights.
-    updates: Updates,
+    /// Room for each shard's updates to shared weights.
+    updates: Vec<Updates>,
     progress: Progress,
 }
 
@@ -89,7 +91,7 @@ impl Simulation {
             scheduler: schedule::scheduler(network.settings().schedule, &shards),
             window: network.lanes().map(|lane| lane.wire.delay.into()).min().unwrap_or(1),
             connections: network.pathways().iter().map(|link| 2 * link.edges() as u64).sum(),
-            updates: Updates::default(),
+            updates: vec![Updates::default(); shards.len()],
             network,
             partition,
             shards,
@@ -98,6 +100,10 @@ impl Simulation {
             sample: Vec::new(),
             progress: Progress::default(),
         };
+        let network = simulation.network.clone();
+        if let Some(learned) = &network.model().learned {
+            learned.0.restore(&network, &mut simulation)?;
+        }
         simulation.begin(Moment::default())?;
         Ok(simulation)
     }
@@ -117,6 +123,7 @@ impl Simulation {
         for shard in &mut self.shards {
             shard.release();
             shard.heal();
+            shard.scope = None;
         }
         self.begin(Moment::default()).expect("the model's own events were applied once before");
     }

@@ -58,7 +58,7 @@ impl Simulation {
         Ok(&self.sample)
     }
 
-    fn silence(&mut self, lanes: &[usize]) {
+    pub(crate) fn silence(&mut self, lanes: &[usize]) {
         self.progress.changed = true;
         self.shards.iter_mut().for_each(|shard| shard.silence(lanes));
     }
