@@ -1,3 +1,4 @@
 //! Whether, why, how fast and to what a network settles.
 
 pub mod fields;
+pub mod study;
