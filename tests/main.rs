@@ -3,6 +3,11 @@
 //! The ignored ones need public test data, in the folder that `ISOCORTEX_DATA` names.
 
 mod bif;
+mod convert;
+mod evidence;
+mod faults;
+mod mutations;
+mod overrides;
 mod reference;
 mod run;
 mod support;

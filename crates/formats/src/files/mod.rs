@@ -3,6 +3,8 @@
 mod csv_reader;
 mod csv_writer;
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::path::Path;
