@@ -24,7 +24,10 @@ fn beliefs(sandbox: &Sandbox, model: &str, options: &str) -> Value {
 fn survives(sandbox: &Sandbox, model: &str, chain: &[&str], options: &str) {
     let numbers = |beliefs: &Value| -> Vec<f64> {
         let columns = beliefs.as_object().unwrap().values();
-        columns.flat_map(|belief| belief.as_object().unwrap().values()).map(|p| p.as_f64().unwrap()).collect()
+        columns
+            .flat_map(|belief| belief.as_object().unwrap().values())
+            .map(|p| p.as_f64().unwrap())
+            .collect()
     };
     let expected = beliefs(sandbox, model, options);
     let (mut from, mut named) = (model, true);
@@ -85,11 +88,22 @@ fn uai_tables_mean_what_the_format_says() {
 }
 
 #[test]
+fn uai_tables_that_only_look_alike_stay_apart() {
+    let text = "MARKOV 2 2 3 5 1 0 1 0 1 0 2 0 1 2 1 0  2 1 2\n2 1 2\n2 1 25\n6 1 2 3 4 5 6\n6 1 2 3 4 5 6\n";
+    let graph = load(text, isocortex::Format::Uai).unwrap().factor_graph().unwrap();
+    let ratio = (graph.log_weight(&[1, 1]) - graph.log_weight(&[0, 0])).exp();
+    assert!((ratio - 2.0 * 2.0 * 25.0 * 5.0 * 4.0).abs() < 1e-6, "{ratio}");
+}
+
+#[test]
 fn written_ron_is_tidy_and_loads_as_the_same_model() {
     let sandbox = Sandbox::with("m.ron", HIERARCHY);
     sandbox.run("convert m.ron out.ron").exits(0);
     let text = sandbox.read("out.ron");
-    assert!(text.contains("\n        \"V2\": (grid: (7, 7), column: Besom(units: 32)),\n"), "{text}");
+    assert!(
+        text.contains("\n        \"V2\": (grid: (7, 7), column: Besom(units: 32)),\n"),
+        "{text}"
+    );
     assert!(text.lines().all(|line| line.len() <= 100));
     let read = |name| ModelFile::read(sandbox.path(name)).unwrap().model;
     assert_eq!(read("out.ron"), read("m.ron"));
@@ -149,7 +163,12 @@ fn a_list_of_edges_becomes_a_model() {
 fn every_real_network_survives_conversion() {
     let sandbox = Sandbox::new();
     for network in stems("networks/bif", ".bif.gz") {
-        survives(&sandbox, &bif(&network), &["a.ron", "b.bif", "c.uai", "d.bif"], "--tolerance 1e-12");
+        survives(
+            &sandbox,
+            &bif(&network),
+            &["a.ron", "b.bif", "c.uai", "d.bif"],
+            "--tolerance 1e-12",
+        );
     }
     for network in stems("networks/uai", ".uai") {
         let model = data(&format!("networks/uai/{network}.uai"));
@@ -164,7 +183,8 @@ fn every_real_network_survives_conversion() {
 #[ignore = "needs ISOCORTEX_DATA"]
 fn the_macaque_keeps_every_edge() {
     let sandbox = Sandbox::new();
-    let [edges, levels] = ["edges", "levels"].map(|name| data(&format!("data/anatomy/macaque-{name}.csv")));
+    let [edges, levels] =
+        ["edges", "levels"].map(|name| data(&format!("data/anatomy/macaque-{name}.csv")));
     sandbox.run_with("convert", &[&edges, "m.ron", "--levels", &levels]).exits(0);
     let network = isocortex::load(sandbox.path("m.ron")).unwrap();
     assert_eq!((network.columns(), network.lanes().count()), (32, 315));

@@ -23,10 +23,12 @@ fn every_way_to_give_evidence_agrees() {
 
 #[test]
 fn names_and_states_may_hold_punctuation() {
-    let model = r#"(nodes: {"a": (states: ["<7.5", ">=7.5", "1,2"]), "a=b": (states: ["x=1", "y"])})"#;
+    let model =
+        r#"(nodes: {"a": (states: ["<7.5", ">=7.5", "1,2"]), "a=b": (states: ["x=1", "y"])})"#;
     let sandbox = Sandbox::with("m.ron", model);
     for (name, state) in [("a", ">=7.5"), ("a", "<7.5"), ("a", "1,2"), ("a=b", "x=1")] {
-        let json = sandbox.run(&format!("run m.ron --json --observe {name}={state}")).exits(0).json();
+        let json =
+            sandbox.run(&format!("run m.ron --json --observe {name}={state}")).exits(0).json();
         assert_near(&json["beliefs"][name][state], 1.0, 1e-12);
     }
 }

@@ -63,12 +63,16 @@ fn faults_in_areas_and_links_are_placed() {
         ("Besom(units: 16)", "Besm(units: 16)", "4:44", "did you mean `Besom`"),
         ("units: 16", "unit: 16", "4:50", "did you mean `units`"),
         ("units: 16", "units: 0", "4:57", "1 to"),
-        ("units: 16", "units: -16", "4", "negative"),
+        ("units: 16", "units: -16", "4", "expected a count"),
+        ("delay: 2", "delay: 2.5", "11:30", "whole number"),
+        ("delay: 2", "delay: 2e3", "11", "whole number"),
+        ("above: \"IT\"", "above: IT", "12:38", "in double quotes"),
+        (", above: \"IT\"", "", "12", "`above` is missing"),
         ("(32, 32)", "(4000000, 4000000)", "3:26", "at most"),
         ("(32, 32)", "-32", "3", "a count"),
         ("above: \"IT\"", "above: \"TI\"", "12:38", "did you mean `IT`"),
         ("size: 3", "size: 5", "10:51", "takes 6×6 places"),
-        ("loss: 0.01", "loss: 1.01", "11:67", "between 0 and 1"),
+        ("loss: 0.01", "loss: 1.01", "11:68", "between 0 and 1"),
         ("delay: 2", "delay: -2", "11", "negative"),
         ("Potts(0.3)", "Potts(inf)", "13:61", "coupling"),
         ("Radius", "Radios", "13:38", "did you mean `Radius`"),
@@ -115,7 +119,7 @@ fn faults_in_uai_are_placed() {
         ("4 5 6", "4 -5 6", "14:3", "not negative"),
         ("4 5 6", "4 inf 6", "14:3", "finite"),
         ("1 3\n", "0 0\n", "9:1", "every weight"),
-        (" 0.5", "", "18", "ends too soon"),
+        (" 0.5", "", "16:1", "ends too soon"),
         (" 0.5", " 0.5 7", "18:15", "left over"),
     ];
     refuses(MARKOV, Format::Uai, &edits);
@@ -126,7 +130,8 @@ fn faults_in_uai_are_placed() {
 #[test]
 fn an_error_shows_the_line_with_a_caret() {
     let sandbox = Sandbox::with("m.ron", SPRINKLER.replace("given: [\"R\"]", "gven: [\"R\"]"));
-    let shown = ["--> m.ron:5:15", "5 |         \"C\": (gven", "|               ^^^^\n", "`given`?"];
+    let shown =
+        ["--> m.ron:5:15", "5 |         \"C\": (gven", "|               ^^^^\n", "`given`?"];
     sandbox.run("check m.ron").exits(1).says(&shown);
 }
 

@@ -26,8 +26,36 @@ Network(
 )"##;
 
 const SCRAPS: [&str; 30] = [
-    "", " ", "\n", "(", ")", "[", "]", "{", "}", ",", ";", ":", "\"", "'", "\\", "/*", "//", "#", "=",
-    ".", "-", "0", "1", "9", "é", "e99", "NaN", "r#", "18446744073709551615", "\u{2028}",
+    "",
+    " ",
+    "\n",
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ";",
+    ":",
+    "\"",
+    "'",
+    "\\",
+    "/*",
+    "//",
+    "#",
+    "=",
+    ".",
+    "-",
+    "0",
+    "1",
+    "9",
+    "é",
+    "e99",
+    "NaN",
+    "r#",
+    "18446744073709551615",
+    "\u{2028}",
 ];
 
 /// `text` with a few characters replaced, parts repeated or cut, or the end missing.
@@ -38,7 +66,9 @@ fn mutated(text: &'static str) -> impl Strategy<Value = String> {
         for (at, length, kind) in edits {
             let start = text.floor_char_boundary(at.index(text.len() + 1));
             match SCRAPS.get(kind) {
-                Some(scrap) => text.replace_range(start..text.floor_char_boundary(start + length), scrap),
+                Some(scrap) => {
+                    text.replace_range(start..text.floor_char_boundary(start + length), scrap)
+                }
                 None if kind == SCRAPS.len() => text.truncate(start),
                 None => text.extend_from_within(start..text.floor_char_boundary(start + 20)),
             }

@@ -36,7 +36,7 @@ fn the_sprinkler_has_its_golden_values_under_every_schedule() {
             assert_eq!(json["verdict"], "converged");
             assert_near(&json["beliefs"]["S"]["yes"], s, 1e-6);
             assert_near(&json["beliefs"]["R"]["yes"], r, 1e-6);
-            assert_near(&json["beliefs"]["W"]["yes"], 1.0, 1e-15);
+            assert_eq!(json["beliefs"]["W"]["yes"], 1.0);
             for key in ["rounds", "messages", "load_seconds", "solve_seconds"] {
                 assert!(json[key].as_f64().unwrap() > 0.0, "{key}");
             }

@@ -17,4 +17,4 @@ pub mod wiring;
 pub use error::{ModelError, Path, Step, nearest};
 pub use model::Model;
 pub use network::Network;
-pub use registry::{Registry, byte_range, ron_options};
+pub use registry::{Registry, ron_fault, ron_options};

@@ -3,7 +3,10 @@
 use std::{ops::Range, sync::Arc};
 
 use indexmap::IndexMap;
-use ron::{error::Span, extensions::Extensions};
+use ron::{
+    error::{Span, SpannedError},
+    extensions::Extensions,
+};
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -69,10 +72,31 @@ impl Registry {
 }
 
 fn parse<K: DeserializeOwned>(parameters: &str) -> Result<K, ModelError> {
-    ron_options().from_str(parameters).map_err(|error| ModelError {
-        within: Some(byte_range(parameters, &error.span)),
-        ..error.code.into()
-    })
+    ron_options().from_str(parameters).map_err(|error| ron_fault(parameters, error))
+}
+
+/// A fault that `ron` found in `text`, with the bytes that it is [`within`](ModelError::within).
+pub fn ron_fault(text: &str, error: SpannedError) -> ModelError {
+    let mut bytes = byte_range(text, &error.span);
+    let (before, after) = text.split_at(bytes.end);
+    let fault = match error.code {
+        // ron reads the `2` of `2.5` as the whole number that it wants, and stumbles after it.
+        ron::Error::ExpectedComma | ron::Error::ExpectedStructLikeEnd
+            if before.ends_with(|c: char| c.is_ascii_digit()) && after.starts_with('.') =>
+        {
+            bytes.start = before.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+            ron::Error::ExpectedInteger
+        }
+        fault => fault,
+    };
+    if text[bytes.clone()].trim().is_empty() {
+        // It is what follows the spaces that ron could not read.
+        let next = after.trim_start();
+        let length = next.find(|c: char| !c.is_alphanumeric()).unwrap_or(next.len());
+        let start = text.len() - next.len();
+        bytes = start..start + length;
+    }
+    ModelError { within: Some(bytes), ..fault.into() }
 }
 
 impl From<ron::Error> for ModelError {
@@ -84,7 +108,28 @@ impl From<ron::Error> for ModelError {
             ron::Error::NoSuchEnumVariant { expected, found, .. } => {
                 ModelError::unknown("name", &found, expected.iter().copied())
             }
-            error => ModelError::new(error.to_string()),
+            ron::Error::MissingStructField { field, .. } => {
+                ModelError::new(format!("the field `{field}` is missing"))
+            }
+            ron::Error::DuplicateStructField { field, .. } => {
+                ModelError::new(format!("the field `{field}` is given twice"))
+            }
+            ron::Error::ExpectedFloat => ModelError::new("expected a number"),
+            ron::Error::ExpectedInteger | ron::Error::InvalidIntegerDigit { .. } => {
+                ModelError::new("expected a whole number")
+            }
+            ron::Error::IntegerOutOfBounds => {
+                ModelError::new("this number is negative or too large")
+            }
+            ron::Error::ExpectedString => ModelError::new("expected a name in double quotes"),
+            ron::Error::ExceededRecursionLimit => ModelError::new("the brackets nest too deeply"),
+            error => {
+                let mut message = error.to_string();
+                if let Some(initial) = message.get_mut(..1) {
+                    initial.make_ascii_lowercase();
+                }
+                ModelError::new(message)
+            }
         }
     }
 }
@@ -96,7 +141,7 @@ pub fn ron_options() -> ron::Options {
 }
 
 /// The bytes of `text` that a span of `ron`, which counts lines and characters, covers.
-pub fn byte_range(text: &str, span: &Span) -> Range<usize> {
+fn byte_range(text: &str, span: &Span) -> Range<usize> {
     let byte = |position: ron::error::Position| {
         let lines = text.split_inclusive('\n').take(position.line.saturating_sub(1));
         let line: usize = lines.map(str::len).sum();

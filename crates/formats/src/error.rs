@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use isocortex_core::ModelError;
 
 /// The characters of a line that are shown on each side of a fault.
-const CONTEXT: usize = 70;
+const CONTEXT: usize = 100;
 /// The characters kept of a message, which may quote a name as long as a file.
 const LONGEST_MESSAGE: usize = 400;
 
@@ -96,13 +96,17 @@ impl Error {
     pub fn render(&self, colour: bool) -> String {
         let Details { message, help, file, excerpt } = &*self.0;
         let mut group = Group::with_title(Level::ERROR.primary_title(message));
-        group = group.elements(file.iter().map(|file| match excerpt {
+        // A snippet counts its own column, which would be wrong for a line that has been cut.
+        let whole = excerpt.as_ref().is_some_and(|excerpt| !excerpt.text.starts_with('…'));
+        group = group.elements(file.iter().filter(|_| !whole).map(|file| match excerpt {
             Some(excerpt) => Origin::path(file).line(excerpt.line).char_column(excerpt.column),
             None => Origin::path(file),
         }));
         group = group.elements(excerpt.iter().map(|excerpt| {
-            let caret = AnnotationKind::Primary.span(excerpt.marked.clone());
-            Snippet::source(&excerpt.text).line_start(excerpt.line).annotation(caret)
+            Snippet::source(&excerpt.text)
+                .path(file.as_deref().filter(|_| whole))
+                .line_start(excerpt.line)
+                .annotation(AnnotationKind::Primary.span(excerpt.marked.clone()))
         }));
         group = group.elements(help.iter().map(|help| Level::HELP.message(help)));
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])

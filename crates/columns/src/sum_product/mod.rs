@@ -176,7 +176,13 @@ impl Block for SumProduct {
     fn belief(&self, column: usize, belief: &mut [f64]) {
         belief
             .copy_from_slice(&self.beliefs[self.columns[column].belief as usize..][..belief.len()]);
-        vector::normalize(belief);
+        // Unlike a product with the reciprocal, this gives an observed state exactly 1.
+        let total = vector::sum(belief);
+        if total > 0.0 {
+            belief.iter_mut().for_each(|weight| *weight /= total);
+        } else {
+            vector::normalize(belief);
+        }
     }
 
     fn clamp(&mut self, index: usize, evidence: Option<&[f64]>) {

@@ -2,9 +2,10 @@
 
 mod overrides;
 pub(crate) mod scan;
+mod splice;
 mod write;
 
-use isocortex_core::{ModelError, byte_range, ron_options};
+use isocortex_core::{ron_fault, ron_options};
 pub use overrides::Override;
 use serde::de::DeserializeOwned;
 pub use write::to_ron;
@@ -15,17 +16,15 @@ use crate::{Result, files::Source};
 pub fn from_ron<T: DeserializeOwned>(source: &Source) -> Result<T> {
     let text = source.text();
     ron_options().from_str(text).map_err(|error| {
-        let span = byte_range(text, &error.span);
-        // Where a text stops short, ron reports what it hoped to read next.
-        if span.end >= text.trim_end().len() && !scan::is_closed(text) {
-            let end = text.len();
-            return source
-                .error(end..end, "the file ends too soon")
-                .help("a bracket is still open");
+        let fault = ron_fault(text, error);
+        let (span, end) = (fault.within.clone().unwrap_or_default(), text.trim_end().len());
+        if end == 0 {
+            source.error(0..0, "the file is empty")
+        } else if span.end >= end && !scan::is_closed(text) {
+            // Where a text stops short, ron reports what it hoped to read next.
+            source.error(end..end, "the file ends too soon").help("a bracket is still open")
+        } else {
+            source.place(span, fault)
         }
-        if text.trim().is_empty() {
-            return source.error(0..0, "the file is empty");
-        }
-        source.place(span, ModelError::from(error.code))
     })
 }

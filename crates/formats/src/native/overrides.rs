@@ -4,16 +4,11 @@
 //! So an override costs microseconds, whatever the model's size or format, and a field that is
 //! added to the model can be set with no code here.
 
-use std::{fmt, mem, ops::Range, str::FromStr};
+use std::{fmt, mem, str::FromStr};
 
-use isocortex_core::{
-    Model, ModelError, Path, Registry, Step,
-    model::{Area, Coupling, Size, Weights},
-    ron_options,
-};
-use serde::{Serialize, de::DeserializeOwned};
+use isocortex_core::{Model, ModelError, Path, Registry, Step, model::Area};
 
-use super::scan::{self, Group, Tokens};
+use super::splice::{edited, no_item};
 use crate::Error;
 
 type Result<T> = std::result::Result<T, ModelError>;
@@ -73,10 +68,12 @@ impl Override {
             }
             (section, ..) => {
                 let nodes = (section != "nodes").then(|| mem::take(&mut model.nodes));
+                let areas = (section != "areas").then(|| mem::take(&mut model.areas));
                 let links = (section != "links").then(|| mem::take(&mut model.links));
                 let outcome = edited(model, &steps, value, |_| Ok(()))
                     .map(|new| *model = Model { learned: model.learned.take(), ..new });
                 nodes.into_iter().for_each(|nodes| model.nodes = nodes);
+                areas.into_iter().for_each(|areas| model.areas = areas);
                 links.into_iter().for_each(|links| model.links = links);
                 outcome?;
             }
@@ -145,114 +142,4 @@ fn edit_area(area: &mut Area, steps: &[Step], value: &str, kinds: &Registry) -> 
     };
     *area = new;
     Ok(steps)
-}
-
-/// `part` with the first spelling of `value` that is accepted at `steps`.
-fn edited<T: Serialize + DeserializeOwned>(
-    part: &T,
-    steps: &[Step],
-    value: &str,
-    check: impl Fn(&T) -> Result<()>,
-) -> Result<T> {
-    let mut text = ron_options().to_string(part)?;
-    let span = make_room(&mut text, steps)?;
-    let attempt = |value: &str| {
-        let text = [&text[..span.start], value, &text[span.end..]].concat();
-        let new = ron_options().from_str(&text).map_err(|error| error.code)?;
-        check(&new).map(|()| new)
-    };
-    let quoted = ron::to_string(value)?;
-    let as_written = if is_one_value(value) { value } else { &quoted };
-    attempt(as_written).or_else(|error| {
-        let mut others = Vec::new();
-        if is_one_value(value) {
-            let (initial, rest) = value.split_at(value.ceil_char_boundary(1));
-            others.push(initial.to_uppercase() + rest);
-            others.push(value.to_lowercase());
-            // A count written as `1e4` or `8.0`.
-            let whole = value.parse().ok().filter(|number: &f64| number.fract() == 0.0);
-            others.extend(whole.map(|number| number.to_string()));
-            // `0.4` for `Potts(0.3)`, and `yes` for `State("no")`.
-            if let Some(old) = Group::at(&text, span.clone()).filter(|old| !old.name.is_empty()) {
-                others.extend([value, &quoted].map(|value| format!("{}({value})", old.name)));
-            }
-        }
-        others.insert(0, quoted.clone());
-        others.iter().find_map(|value| attempt(value).ok()).ok_or(error)
-    })
-}
-
-/// Whether `text` can stand in the place of a value without reaching into what is around it.
-fn is_one_value(text: &str) -> bool {
-    let tuple = format!("({text})");
-    let last = Tokens::new(&tuple, 0..tuple.len()).last();
-    let items = Group::at(&tuple, 0..tuple.len()).map(|group| group.items).unwrap_or_default();
-    last == Some(tuple.len() - 1..tuple.len())
-        && matches!(&items[..], [only] if only.value == (1..tuple.len() - 1))
-}
-
-/// Where the value at `steps` is in `text`, after adding whatever was left out on the way to it.
-fn make_room(text: &mut String, steps: &[Step]) -> Result<Range<usize>> {
-    let mut span = 0..text.len();
-    for (depth, step) in steps.iter().enumerate() {
-        let Step::Field(name) = step else { unreachable!("an override's steps are all names") };
-        if Group::inside(text, span.clone()).is_none() {
-            if !text[span.clone()].starts_with(char::is_uppercase) {
-                let message = format!("`{}` has no part `{name}`", &text[span]);
-                return Err(ModelError::new(message));
-            }
-            // A kind without parameters, such as `Bayes`.
-            text.insert_str(span.end, "()");
-            span.end += 2;
-        }
-        let group = Group::inside(text, span.clone()).ok_or_else(|| no_item(name, 0))?;
-        if group.item(text, step).is_none() {
-            let (count, first) = (group.items.len(), group.open + 1);
-            let end = group.items.last().map_or(first, |item| item.value.end);
-            let is_last = depth + 1 == steps.len();
-            let (at, addition) = match (text.as_bytes()[group.open], name.parse::<usize>()) {
-                (b'[', Ok(index)) if index == count && is_last => {
-                    (end, if count == 0 { "()" } else { ",()" }.to_owned())
-                }
-                (b'{', _) => (
-                    end,
-                    format!("{}{}:()", if count == 0 { "" } else { "," }, ron::to_string(name)?),
-                ),
-                (b'[', _) | (_, Ok(_)) => return Err(no_item(name, count)),
-                _ if !name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
-                    return Err(ModelError::new(format!("unknown field `{name}`")));
-                }
-                _ if group.items.first().is_some_and(|item| item.key.is_none()) => {
-                    return Err(ModelError::new(format!(
-                        "`{}` has no field `{name}`",
-                        &text[span]
-                    )));
-                }
-                _ => (first, format!("{name}:{},", left_out(name, steps.get(depth + 1))?)),
-            };
-            text.insert_str(at, &addition);
-        }
-        span = scan::follow(text, &steps[..=depth]).0.value;
-    }
-    Ok(span)
-}
-
-/// The text of a field that was left at its default, as far as the `next` step needs it.
-fn left_out(field: &str, next: Option<&Step>) -> Result<String> {
-    let by_index = matches!(next, Some(Step::Field(name)) if name.parse::<usize>().is_ok());
-    Ok(match field {
-        "coupling" => ron_options().to_string(&Coupling::default())?,
-        "weights" => ron_options().to_string(&Weights::default())?,
-        "grid" | "stride" => ron_options().to_string(&Size::default())?,
-        "nodes" | "areas" => "{}".to_owned(),
-        _ if by_index => "[]".to_owned(),
-        _ => "()".to_owned(),
-    })
-}
-
-fn no_item(index: &str, count: usize) -> ModelError {
-    ModelError::new(format!("there is no item `{index}`")).help(match count {
-        0 => "the model lists none here, so give the whole value".to_owned(),
-        _ => format!("the items are 0 to {}", count - 1),
-    })
 }

@@ -33,9 +33,10 @@ pub(crate) fn read(source: &Source) -> Result<Imported> {
     let mut variables = Vec::new();
     let scopes = read_scopes(&mut words, sizes.len(), &mut variables)?;
     let mut functions = Vec::with_capacity(scopes.len());
+    let mut last = None;
     for (scope, span) in scopes {
         let scope = &variables[scope];
-        let table = read_table(&mut words, scope, &sizes, source)?;
+        let table = read_table(&mut words, scope, &sizes, source, &mut last)?;
         // A constant changes no belief.
         functions.extend((!scope.is_empty()).then_some(Function { scope, table, span }));
     }
@@ -77,11 +78,13 @@ fn read_scopes(
     (0..functions).map(read).collect()
 }
 
-fn read_table(
+/// Reads a table. `last` is the one before, and its text.
+fn read_table<'a>(
     words: &mut Words,
     scope: &[usize],
     sizes: &[usize],
-    source: &Source,
+    source: &'a Source,
+    last: &mut Option<(Table, &'a str)>,
 ) -> Result<Table> {
     let needed = scope.iter().map(|&variable| sizes[variable]).fold(1, usize::saturating_mul);
     let count = words.length("the size of a table")?;
@@ -90,6 +93,14 @@ fn read_table(
         return Err(words.error(message));
     }
     let start = words.span.start;
+    let width = scope.last().map_or(1, |&variable| sizes[variable]);
+    // A grid often has one table on all of its edges, which then share it.
+    if let Some((table, text)) = last
+        && table.width() == width
+        && words.skip_repeat(text)
+    {
+        return Ok(table.clone());
+    }
     let mut entries = Vec::with_capacity(count);
     for _ in 0..count {
         entries.push(words.weight()?);
@@ -98,7 +109,9 @@ fn read_table(
         let message = "every weight of this table is zero, so no state is possible";
         return Err(source.error(start..words.span.end, message));
     }
-    Ok(Table::new(scope.last().map_or(1, |&last| sizes[last]), entries))
+    let table = Table::new(width, entries);
+    *last = Some((table.clone(), &source.text()[start..words.span.end]));
+    Ok(table)
 }
 
 /// Whether each variable is the last of exactly one table, whose rows are distributions.

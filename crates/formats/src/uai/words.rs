@@ -85,6 +85,16 @@ impl<'a> Words<'a> {
         parse_weight(word, "weight").map_err(|error| self.place(error))
     }
 
+    /// Passes `text` if it stands here as whole words, starting with the last one.
+    pub fn skip_repeat(&mut self, text: &str) -> bool {
+        let rest = self.source.text()[self.span.start..].strip_prefix(text);
+        let found = rest.is_some_and(|rest| rest.starts_with([' ', '\n']));
+        if found {
+            self.span.end = self.span.start + text.len();
+        }
+        found
+    }
+
     /// Requires that no word is left after the `last` thing.
     pub fn end(&mut self, last: &str) -> Result {
         match self.next() {
