@@ -9,8 +9,8 @@ use isocortex_core::{
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
-    Rule,
-    sum_product::{self, Dependence, Describe, SumProduct, Variable},
+    Rule, recognition,
+    sum_product::{Dependence, Describe, Variable},
     tables::{self, MAX_STRENGTH},
 };
 
@@ -44,11 +44,11 @@ impl Kind for Bayes {
     }
 
     fn message(&self, route: Route) -> Result<Message, ModelError> {
-        sum_product::message(route, Rule::Pearl)
+        recognition::message(route, Rule::Pearl)
     }
 
-    fn block(&self, _: &Network, _: &Sheet) -> Box<dyn Block> {
-        Box::new(SumProduct::new::<Self>())
+    fn block(&self, network: &Network, area: &Sheet) -> Box<dyn Block> {
+        recognition::block::<Self>(network, area)
     }
 
     fn pools(&self) -> bool {
@@ -56,7 +56,7 @@ impl Kind for Bayes {
     }
 
     fn variables(&self) -> &[&str] {
-        &["l", "o", "b"]
+        &["l", "o", "b", "state", "log_p"]
     }
 
     fn check(&self) -> Result<(), ModelError> {
@@ -117,7 +117,7 @@ impl Kind for Bayes {
     }
 
     fn memory(&self, network: &Network, area: &Sheet) -> f64 {
-        let common = sum_product::memory(network, area);
+        let common = recognition::memory(network, area);
         if self.0.noisy_or.is_some() {
             return common + tables::memory(network, area);
         }

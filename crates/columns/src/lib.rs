@@ -4,18 +4,24 @@
 
 mod bayes;
 mod besom;
+mod hill_climbing;
+mod max_product;
+mod recognition;
 mod sum_product;
 mod tables;
+mod value;
 
 use std::sync::Arc;
 
 pub use bayes::Bayes;
-pub use besom::{Besom, Rule};
+pub use besom::{Besom, Learning, Pruning, Rule};
 use isocortex_core::Registry;
+pub use value::Value;
 
 /// A registry of the built-in kinds. Add your own with [`Registry::with`].
 pub fn registry() -> Registry {
     Registry::new(|node| Arc::new(Bayes(node.clone())))
         .with::<Bayes>("Bayes")
         .with::<Besom>("Besom")
+        .with::<Value>("Value")
 }

@@ -142,7 +142,7 @@ fn hash(parents: usize, values: &[f64]) -> u64 {
 }
 
 /// Requires that other kinds send what belief propagation expects.
-fn check_inputs(site: &Site, parents: usize) -> Result<(), ModelError> {
+pub fn check_inputs(site: &Site, parents: usize) -> Result<(), ModelError> {
     let fits = |(index, port): &(usize, &Port)| {
         let states = if *index < parents { port.peer } else { site.area }.kind.size();
         (port.message.payload, port.message.width) == (Payload::Distribution, states)

@@ -15,6 +15,7 @@ mod product;
 
 use std::collections::HashMap;
 
+pub use add::check_inputs;
 use coupling::Couplings;
 use full_table::FullTable;
 use isocortex_core::{
@@ -28,6 +29,7 @@ use isocortex_core::{
     network::{Pathway, Sheet},
 };
 use isocortex_kernels::{vector, vectorized};
+pub use product::Wide;
 
 use crate::{
     Rule,

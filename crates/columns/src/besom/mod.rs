@@ -1,19 +1,23 @@
 //! The columns of Ichisugi's BESOM: random variables whose table is a sum over their parents.
 
+mod learning;
+
 use isocortex_core::{
     ModelError, Network, Path,
-    actor::{Block, Kind, Message, Route, Site},
-    model::{States, Table},
+    actor::{Block, Kind, Message, Route, Site, UnitSheet},
+    model::{Rate, States, Table},
     network::Sheet,
 };
+pub use learning::{Learning, Pruning};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    sum_product::{self, Dependence, Describe, SumProduct, Variable},
-    tables,
+    recognition,
+    sum_product::{Dependence, Describe, Variable},
+    tables::{self, MAX_STRENGTH},
 };
 
-/// A column with P(x | u₁…uₘ) = (1/m) Σₖ Wₖ\[uₖ\]\[x\]. The child owns the tables `W`.
+/// A column with P(x | u₁…uₘ) = (1/m) Σₖ Wₖ\[uₖ\]\[x\].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Besom {
@@ -25,6 +29,11 @@ pub struct Besom {
     pub prior: Option<Vec<f64>>,
     /// Draws each column's prior from a Dirichlet distribution of this concentration.
     pub prior_concentration: Option<f64>,
+    /// Makes the first unit inactive, and adds this bias to its log-probability. It learns each
+    /// child's mean. Outside training, the bias has its last value.
+    pub inactive: Option<Rate>,
+    /// How it learns its tables to its children.
+    pub learning: Learning,
 }
 
 /// How a [`Besom`] column computes its messages.
@@ -50,11 +59,11 @@ impl Kind for Besom {
     }
 
     fn message(&self, route: Route) -> Result<Message, ModelError> {
-        sum_product::message(route, self.rule)
+        recognition::message(route, self.rule)
     }
 
-    fn block(&self, _: &Network, _: &Sheet) -> Box<dyn Block> {
-        Box::new(SumProduct::new::<Self>())
+    fn block(&self, network: &Network, area: &Sheet) -> Box<dyn Block> {
+        recognition::block::<Self>(network, area)
     }
 
     fn damping(&self) -> f64 {
@@ -63,11 +72,20 @@ impl Kind for Besom {
     }
 
     fn variables(&self) -> &[&str] {
-        &["l", "o", "k", "p", "Z", "b"]
+        &["l", "o", "k", "p", "Z", "b", "state", "log_p", "wins"]
+    }
+
+    fn unit_sheet(&self) -> Option<UnitSheet> {
+        self.inactive.as_ref().map(|_| UnitSheet { first: 1, shape: (1, self.size() - 1).into() })
     }
 
     fn check(&self) -> Result<(), ModelError> {
         self.units.check().map_err(|error| error.under(Path::of("units")))?;
+        self.learning.check().map_err(|error| error.under(Path::of("learning")))?;
+        if let Some(bias) = &self.inactive {
+            bias.check("inactive", -MAX_STRENGTH..=MAX_STRENGTH)?;
+            ModelError::require(self.size() > 1, "inactive", "needs two or more units")?;
+        }
         if let Some(prior) = &self.prior {
             let alone = self.prior_concentration.is_none();
             ModelError::require(
@@ -82,7 +100,7 @@ impl Kind for Besom {
     }
 
     fn memory(&self, network: &Network, area: &Sheet) -> f64 {
-        sum_product::memory(network, area) + tables::memory(network, area)
+        recognition::memory(network, area) + tables::memory(network, area)
     }
 }
 
@@ -110,6 +128,11 @@ impl Describe for Besom {
             },
             _ => Dependence::LinearSum(self.rule),
         };
-        Ok(Variable { bias: None, dependence })
+        let bias = self.inactive.as_ref().map(|bias| {
+            let mut weights = vec![1.0; self.size()];
+            weights[0] = bias.at(1.0).exp();
+            weights
+        });
+        Ok(Variable { bias, dependence })
     }
 }
