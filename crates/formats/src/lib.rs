@@ -12,6 +12,7 @@ pub mod files;
 mod joint;
 mod model_file;
 mod native;
+pub mod probe_file;
 pub mod recording;
 pub mod uai;
 

@@ -4,6 +4,7 @@ mod area;
 mod data;
 mod link;
 mod node;
+mod probe;
 mod rate;
 mod settings;
 mod stimulus;
@@ -17,6 +18,7 @@ pub use data::{Bars, Data, MAX_SAMPLE_LENGTH, Patches, Regression, Synthetic, Tr
 use indexmap::IndexMap;
 pub use link::{Coupling, Field, Flow, Lateral, Link, Vertical, Weights, Window, Wire};
 pub use node::{Node, NodeFactor, NoisyOr, States};
+pub use probe::{Probe, Quantity};
 pub use rate::Rate;
 use serde::{Deserialize, Deserializer, Serialize, de};
 pub use settings::{Recognition, Schedule, Settings, Start};
@@ -52,6 +54,9 @@ pub struct Model {
     /// Parts that fall silent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lesions: Vec<Lesion>,
+    /// What `run` writes down on the way.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<Probe>,
     /// How to settle the network.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Settings,

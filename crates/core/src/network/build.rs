@@ -44,6 +44,7 @@ impl Network {
             area.kind.check_links(&network, area).map_err(|error| area.fault(error))?;
         }
         network.events = network.timeline()?;
+        network.check_probes()?;
         network.model.data.check().map_err(|error| error.under(Path::of("data")))?;
         network.course()?;
         Ok(network)
