@@ -19,5 +19,5 @@ pub use footprint::{Footprint, Resources};
 pub use outcome::{Outcome, Tally, Verdict};
 pub use schedule::{Move, Recording};
 pub use shard::Reading;
-pub use simulation::{Observer, Simulation, Until};
+pub use simulation::{Observer, Sent, Simulation, Until};
 pub use transport::Transport;

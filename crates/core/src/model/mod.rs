@@ -8,6 +8,7 @@ mod probe;
 mod rate;
 mod settings;
 mod stimulus;
+mod study;
 mod table;
 mod training;
 
@@ -23,6 +24,7 @@ pub use rate::Rate;
 use serde::{Deserialize, Deserializer, Serialize, de};
 pub use settings::{Recognition, Schedule, Settings, Start};
 pub use stimulus::{Lesion, Pattern, Stimulus, Target};
+pub use study::Sweeps;
 pub use table::Table;
 pub use training::{Deadline, Phase, Task, Test, Training};
 
@@ -66,6 +68,9 @@ pub struct Model {
     /// How it is trained and tested.
     #[serde(skip_serializing_if = "is_default")]
     pub training: Training,
+    /// What a study of it varies, unless told otherwise.
+    #[serde(skip_serializing_if = "is_default")]
+    pub study: Sweeps,
     /// The weights of the checkpoint that it was read from. They are no part of its text.
     #[serde(skip)]
     pub learned: Option<Learned>,

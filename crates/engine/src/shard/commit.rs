@@ -176,6 +176,21 @@ impl Shard {
         }
     }
 
+    /// Writes what every column would send now, lesions allowed for, and sends none of it.
+    pub fn answer(&mut self, written: &mut [f64]) -> Result<(), Failure> {
+        let mut first = 0;
+        while first < self.wiring.columns() {
+            let columns = self.batch_from(first, true);
+            first = columns.end;
+            self.fire(columns.clone(), &mut written[self.wiring.values_of(columns)], |_| {})?;
+        }
+        for output in &self.wiring.outputs[self.wiring.outputs_of(0..first)] {
+            let treatment = self.treatments.get(output.lane as usize);
+            treatment.inspect(|how| how.silence(output, &mut written[output.slot.range()]));
+        }
+        Ok(())
+    }
+
     /// Judges and damps what a batch wrote into `next`, the other array of a synchronous round,
     /// where every output is sent.
     pub fn commit_all(&mut self, columns: Range<usize>, next: &mut [f64]) {

@@ -61,7 +61,7 @@ pub struct Shard {
     /// What the columns that are firing write.
     fresh: Vec<f64>,
     reports: Vec<(usize, Activity)>,
-    tolerance: f64,
+    pub tolerance: f64,
     /// By lane; empty while no lane is damped or silent.
     treatments: Vec<Treatment>,
     /// Where runs of equal resting values stop in `messages`.

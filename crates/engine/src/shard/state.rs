@@ -64,7 +64,7 @@ impl Shard {
         self.disturbed = true;
     }
 
-    fn randomize(&mut self) {
+    pub fn randomize(&mut self) {
         for column in 0..self.wiring.columns() {
             if !self.fires(column) {
                 continue;

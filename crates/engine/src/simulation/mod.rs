@@ -5,6 +5,7 @@ mod cycle;
 mod focus;
 mod inspect;
 mod learn;
+mod round;
 mod settle;
 mod stimulate;
 
@@ -20,6 +21,7 @@ use isocortex_core::{
     model::Start,
     wiring::Partition,
 };
+pub use round::Sent;
 pub use settle::{Observer, Until};
 
 use crate::{
