@@ -118,3 +118,13 @@ fn a_closed_pipe_ends_the_output_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(3), &b""[..]));
 }
+
+#[test]
+fn the_models_of_the_reference_converge() {
+    let blocks = include_str!("../docs/model-files.md").split("```ron").skip(1);
+    let models: Vec<_> = blocks.filter_map(|block| block.split("```").next()).collect();
+    assert!(models.len() >= 3);
+    for model in models {
+        Sandbox::with("m.ron", model).run("run m.ron").exits(0);
+    }
+}
