@@ -107,7 +107,7 @@ fn cases_read_the_same_however_they_are_saved() {
         "Cases, May\n\nW\tC\nyes\t\nno\tyes",
         "sep=;\rw;c;;\rYES;;;\rNo;Yes;;\r",
         "\"W\", \"C\"\n\"yes\", \"\"\n no , yes \n",
-        "W,C\n1.0,NaN\n0.0,TRUE\n",
+        "W,\u{a0}C\n1.0,NaN\n0.0,TRUE\n",
     ] {
         assert_eq!(results(text.as_bytes()), clean, "{text:?}");
     }

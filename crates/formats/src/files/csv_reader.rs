@@ -16,13 +16,15 @@ pub struct Csv<'a> {
     source: &'a Source,
     separator: u8,
     start: usize,
+    /// Whether its numbers hold both points and commas.
+    mixed_marks: bool,
 }
 
 impl<'a> Csv<'a> {
     /// The table in `source`, with or without a header. It starts at the first row that fills more
     /// than its first cell, or that starts with a number.
     pub fn new(source: &'a Source) -> Self {
-        let candidates = SEPARATORS.map(|separator| Csv { source, separator, start: 0 });
+        let candidates = SEPARATORS.map(|separator| Csv::whole(source, separator));
         // With decimal commas a row splits at commas too, but then its cells hold the separator.
         let merit = |csv: &Csv| {
             let rows = csv.rows().take(SEARCHED_ROWS);
@@ -32,19 +34,32 @@ impl<'a> Csv<'a> {
         let csv = csv.unwrap_or(candidates[0]);
         let in_table = |row: &Row| row.len() > 1 || row.number(0).is_ok();
         let first = csv.rows().take(SEARCHED_ROWS).find(in_table);
-        Csv { start: first.map_or(0, |row| row.span.start), ..csv }
+        csv.starting_at(first.map_or(0, |row| row.span.start))
     }
 
     /// The table that starts at the first row that `is_header`, or else as [`new`](Self::new)
     /// finds it.
     pub fn with_header(source: &'a Source, is_header: impl Fn(&Row) -> bool) -> Self {
         let headers = SEPARATORS.into_iter().filter_map(|separator| {
-            Csv { source, separator, start: 0 }.rows().take(SEARCHED_ROWS).find(&is_header)
+            Csv::whole(source, separator).rows().take(SEARCHED_ROWS).find(&is_header)
         });
         match headers.min_by_key(|row| (row.span.start, Reverse(row.len()))) {
-            Some(row) => Csv { source, separator: row.separator, start: row.span.start },
+            Some(row) => row.csv.starting_at(row.span.start),
             None => Csv::new(source),
         }
+    }
+
+    fn whole(source: &'a Source, separator: u8) -> Self {
+        Csv { source, separator, start: 0, mixed_marks: false }
+    }
+
+    fn starting_at(self, start: usize) -> Self {
+        let in_number = |mark| {
+            let mut triples = self.source.text().as_bytes()[start..].windows(3);
+            triples.any(|b| b[1] == mark && b[0].is_ascii_digit() && b[2].is_ascii_digit())
+        };
+        let mixed_marks = self.separator != b',' && in_number(b',') && in_number(b'.');
+        Csv { start, mixed_marks, ..self }
     }
 
     /// Its first row, and the rest.
@@ -56,7 +71,7 @@ impl<'a> Csv<'a> {
 
     /// Its rows, the header included.
     pub fn rows(self) -> impl Iterator<Item = Row<'a>> + Send {
-        let Csv { source, separator, start } = self;
+        let Csv { source, separator, start, .. } = self;
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
@@ -70,7 +85,7 @@ impl<'a> Csv<'a> {
             let from = to - source.text()[from..to].trim_start_matches('\n').len();
             let blank = record.iter().rev().take_while(|cell| cell.trim().is_empty()).count();
             record.truncate(record.len() - blank);
-            more.then(|| Row { source, separator, span: from..to, cells: record.clone() })
+            more.then(|| Row { csv: self, span: from..to, cells: record.clone() })
         });
         rows.filter(|row| !row.is_empty())
     }
@@ -79,8 +94,7 @@ impl<'a> Csv<'a> {
 /// A row of a [`Csv`].
 #[derive(Clone, Debug)]
 pub struct Row<'a> {
-    source: &'a Source,
-    separator: u8,
+    csv: Csv<'a>,
     span: Range<usize>,
     cells: csv::StringRecord,
 }
@@ -121,9 +135,13 @@ impl Row<'_> {
     /// The finite number in a cell. Unless commas separate the cells, it may have a decimal comma.
     pub fn number(&self, cell: usize) -> Result<f64> {
         let text = self.text(cell);
+        if self.csv.mixed_marks && may_be_thousands(text) {
+            let error = Error::new(format_args!("`{text}` may be a fraction or in the thousands"));
+            return Err(self.error(cell, error.help("save numbers without thousands separators")));
+        }
         let decimal_comma = || text.replacen(',', ".", 1).parse().ok();
         let number =
-            text.parse().ok().or_else(|| decimal_comma().filter(|_| self.separator != b','));
+            text.parse().ok().or_else(|| decimal_comma().filter(|_| self.csv.separator != b','));
         number.filter(|number: &f64| number.is_finite()).ok_or_else(|| match text {
             "" => self.error(cell, Error::new("a number is missing")),
             _ => self.error(cell, Error::new(format_args!("`{text}` is not a finite number"))),
@@ -141,14 +159,21 @@ impl Row<'_> {
 
     /// Puts `error` at a cell of this row.
     pub fn error(&self, cell: usize, error: impl Into<Error>) -> Error {
-        let line = self.source.text()[self.span.clone()].trim_end_matches('\n');
+        let line = self.csv.source.text()[self.span.clone()].trim_end_matches('\n');
         let mut quoted = false;
         let mut cells = line.split(|c| {
             quoted ^= c == '"';
-            !quoted && c == char::from(self.separator)
+            !quoted && c == char::from(self.csv.separator)
         });
         let before: usize = cells.by_ref().take(cell).map(|text| text.len() + 1).sum();
         let start = self.span.start + before.min(line.len());
-        self.source.place(start..start + cells.next().map_or(0, str::len), error)
+        self.csv.source.place(start..start + cells.next().map_or(0, str::len), error)
     }
+}
+
+/// Whether `text` is like `1.200` or `12,500`.
+fn may_be_thousands(text: &str) -> bool {
+    text.trim_start_matches('-').split_once(['.', ',']).is_some_and(|(before, after)| {
+        (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
+    })
 }

@@ -61,6 +61,8 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_bytes(path, MAX_TEXT_BYTES)?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        // Text that is pasted from a web page or a paper has no-break spaces for spaces.
+        let text = if text.contains('\u{a0}') { text.replace('\u{a0}', " ").into() } else { text };
         let source = Source::new(path.display().to_string(), text);
         let garbled = malformed.then(|| source.text.find('\u{fffd}')).flatten();
         match garbled.or_else(|| source.text.find('\0')) {

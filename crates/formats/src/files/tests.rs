@@ -23,6 +23,16 @@ fn a_table_without_a_header_is_found_however_it_is_saved() {
 }
 
 #[test]
+fn a_number_that_may_be_in_the_thousands_is_refused_where_marks_are_mixed() {
+    let second = |text| {
+        let source = Source::new("t", text);
+        Csv::new(&source).rows().next().unwrap().number(1).ok()
+    };
+    let texts = ["4,5;1.200", "4.5\t1,200", "4.5;1.200", "4,5;1,200"];
+    assert_eq!(texts.map(second), [None, None, Some(1.2), Some(1.2)]);
+}
+
+#[test]
 fn written_cells_are_no_formulas_and_read_back_whole() {
     let texts = ["=1+1", "'=1", "+a", "-0.5", "-inf", "@x", "a,\"b\"\nc", "'tis"];
     let mut bytes = Vec::new();
