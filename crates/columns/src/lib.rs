@@ -6,6 +6,7 @@ mod bayes;
 mod besom;
 mod hill_climbing;
 mod max_product;
+mod miln;
 mod recognition;
 mod sum_product;
 mod tables;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use bayes::Bayes;
 pub use besom::{Besom, Learning, Pruning, Rule};
 use isocortex_core::Registry;
+pub use miln::{Amnesia, Input, Laminar, Lca, Origin, Pool, Readout, ReadoutRule, Strength};
 pub use value::Value;
 
 /// A registry of the built-in kinds. Add your own with [`Registry::with`].
@@ -23,5 +25,10 @@ pub fn registry() -> Registry {
     Registry::new(|node| Arc::new(Bayes(node.clone())))
         .with::<Bayes>("Bayes")
         .with::<Besom>("Besom")
+        .with::<Input>("Input")
+        .with::<Lca>("Lca")
+        .with::<Laminar>("Laminar")
+        .with::<Pool>("Pool")
+        .with::<Readout>("Readout")
         .with::<Value>("Value")
 }

@@ -6,6 +6,7 @@
 pub mod dispatch;
 pub mod matrix;
 mod random;
+pub mod single;
 pub mod vector;
 mod width;
 

@@ -14,6 +14,16 @@ pub enum Link {
     Lateral(Lateral),
 }
 
+impl Link {
+    /// Its `gain`, if it gives one.
+    pub fn gain(&self) -> Option<f64> {
+        match self {
+            Link::Vertical(link) => link.gain,
+            Link::Lateral(link) => link.gain,
+        }
+    }
+}
+
 /// A link between children below and parents above. It may skip levels.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +44,9 @@ pub struct Vertical {
     /// The tables P(child | parent).
     #[serde(default, skip_serializing_if = "is_default")]
     pub weights: Weights,
+    /// Multiplies the activity that comes down. A negative gain inhibits. By default 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gain: Option<f64>,
     /// Which ways messages go.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flow: Flow,
@@ -67,6 +80,9 @@ pub struct Lateral {
     /// How well the states at the two ends agree.
     #[serde(skip_serializing_if = "is_default")]
     pub coupling: Coupling,
+    /// Multiplies the neighbours' mean activity. A negative gain inhibits. By default −0.2.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gain: Option<f64>,
     /// Both ways, unless `back` is given.
     #[serde(skip_serializing_if = "is_default")]
     pub wire: Wire,

@@ -184,6 +184,11 @@ impl Network {
         repeats: &mut Repeats,
     ) -> Result {
         let (below, above) = (&self.areas[source], &self.areas[target]);
+        if let Some(gain) = link.gain() {
+            ModelError::require(gain.abs() <= 1e6, "gain", "must be between -1e6 and 1e6")?;
+            let activity = below.kind.states().is_none();
+            ModelError::require(activity, "gain", "is for activity, not for probabilities")?;
+        }
         let vertical = matches!(*link, Link::Vertical(_));
         let repeat = repeats.entry((source, target, vertical)).or_default();
         *repeat += 1;

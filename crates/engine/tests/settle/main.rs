@@ -2,6 +2,7 @@
 
 mod besom;
 mod exactness;
+mod miln;
 mod schedules;
 mod support;
 mod verdicts;

@@ -1,0 +1,335 @@
+//! One layer of each of a block's columns: the match, the competition and the choice of learners.
+
+use std::{iter::zip, mem, ops::Range};
+
+use isocortex_core::actor::Failure;
+use isocortex_kernels::{
+    Key,
+    single::{self, Ranking, Sparse, Weights},
+};
+
+use super::{
+    Lca, Strength,
+    lobes::{Lesson, Lobes},
+};
+use crate::miln::energy;
+
+/// What a column's layer has made of its latest input.
+#[derive(Default)]
+pub struct Response {
+    /// The input, scaled. Empty if the layer is silent.
+    pub input: Sparse,
+    /// Each neuron's match with it (Eq 8).
+    pub matches: Vec<f32>,
+    /// The [`Layer::version`] of the weights that gave the matches.
+    matched: Option<u64>,
+    /// The best neurons with their potentials, the best first.
+    ranked: Vec<(usize, f32)>,
+    /// The neurons that fire, the best first.
+    pub output: Sparse,
+}
+
+/// What reaches each neuron from other columns.
+#[derive(Clone, Copy, Default)]
+pub struct Context<'a> {
+    /// β, and the agreement with the areas above.
+    pub above: Option<(f32, &'a [f32])>,
+    pub beside: Option<&'a [f32]>,
+}
+
+pub struct Layer {
+    pub kind: Lca,
+    pub inputs: usize,
+    pub responses: Vec<Response>,
+    /// One for each column, or one for all.
+    lobes: Vec<Lobes>,
+    shared: bool,
+    winners: usize,
+    learners: usize,
+    /// Counts the changes to any weights.
+    version: u64,
+    ranking: Ranking,
+    potentials: Vec<f32>,
+    lessons: Vec<Lesson>,
+    spare: Sparse,
+}
+
+/// The responses of the best `count` (Eq 10), as far as they are above 0.
+#[inline]
+fn scaled(ranked: &[(usize, f32)], count: usize) -> impl Iterator<Item = (usize, f32)> + Clone {
+    let floor = ranked[count].1;
+    let span = ranked[0].1 - floor;
+    let firing = ranked[..count]
+        .iter()
+        .enumerate()
+        .take_while(move |(rank, best)| *rank == 0 || best.1 > floor);
+    firing.map(move |(_, &(unit, potential))| {
+        (unit, if span > 0.0 { (potential - floor) / span } else { 1.0 })
+    })
+}
+
+impl Layer {
+    pub fn new(kind: &Lca, inputs: usize, shared: bool) -> Self {
+        Layer {
+            kind: kind.clone(),
+            inputs,
+            responses: Vec::new(),
+            lobes: Vec::new(),
+            shared,
+            winners: kind.winners(),
+            learners: kind.learners(),
+            version: 0,
+            ranking: Ranking::default(),
+            potentials: Vec::new(),
+            lessons: Vec::new(),
+            spare: Sparse::default(),
+        }
+    }
+
+    /// Adds a column, whose weights, unless they exist, are drawn from `key`.
+    pub fn add(&mut self, key: Key) {
+        let matches = vec![0.0; Weights::width_for(self.kind.units)];
+        self.responses.push(Response { matches, ..Response::default() });
+        if !self.shared || self.lobes.is_empty() {
+            self.lobes.push(Lobes::new(&self.kind, self.inputs, key));
+        }
+    }
+
+    fn owner(&self, column: usize) -> usize {
+        if self.shared { 0 } else { column }
+    }
+
+    pub fn lobes(&self, column: usize) -> &Lobes {
+        &self.lobes[self.owner(column)]
+    }
+
+    pub fn lobes_mut(&mut self, column: usize) -> &mut Lobes {
+        self.version += 1;
+        let owner = self.owner(column);
+        &mut self.lobes[owner]
+    }
+
+    pub fn reset(&mut self) {
+        for response in &mut self.responses {
+            response.input.clear();
+            response.output.clear();
+            response.matched = None;
+        }
+    }
+
+    /// Gives a column its bottom-up input.
+    pub fn listen(&mut self, column: usize, input: &mut [f32]) -> Result<(), Failure> {
+        if self.kind.centre {
+            single::centre(input);
+        }
+        let energy = energy(input)?;
+        self.spare.clear();
+        if energy >= f32::MIN_POSITIVE.max(self.kind.threshold.powi(2) as f32) {
+            single::scale(input, (energy + self.kind.softening as f32).sqrt().recip());
+            self.spare.keep_nonzero(input);
+        }
+        let response = &mut self.responses[column];
+        if response.input != self.spare {
+            mem::swap(&mut response.input, &mut self.spare);
+            response.matched = None;
+        }
+        Ok(())
+    }
+
+    /// Brings the matches of some columns up to date. Most of the time is spent here.
+    pub fn match_inputs(&mut self, columns: Range<usize>) {
+        let mut waiting = Vec::new();
+        for (column, response) in zip(columns.clone(), &mut self.responses[columns]) {
+            let lobes = &self.lobes[if self.shared { 0 } else { column }];
+            if response.input.is_empty()
+                || response.matched.replace(self.version) == Some(self.version)
+            {
+                continue;
+            }
+            if self.shared && response.input.len() == self.inputs {
+                waiting.push(response);
+            } else {
+                response.match_alone(lobes);
+            }
+        }
+        let (groups, rest) = waiting.as_chunks_mut::<{ Weights::MANY }>();
+        for group in groups {
+            let lobes = &self.lobes[0];
+            let mut inputs = [&[][..]; Weights::MANY];
+            let mut slots = inputs.iter_mut();
+            let sums = group.each_mut().map(|response| {
+                *slots.next().expect("there is one for each") = response.input.values();
+                &mut response.matches[..]
+            });
+            lobes.directions.apply_to_many(inputs, sums);
+            group
+                .iter_mut()
+                .for_each(|each| single::multiply(&mut each.matches, &lobes.inverse_lengths));
+        }
+        rest.iter_mut().for_each(|response| response.match_alone(&self.lobes[0]));
+    }
+
+    /// Lets a column's neurons compete, once it has its matches.
+    pub fn compete(&mut self, column: usize, context: Context) {
+        let is_full = self.lobes(column).is_full();
+        let Layer { kind, potentials, .. } = self;
+        let Response { input, matches, ranked, output, .. } = &mut self.responses[column];
+        ranked.clear();
+        output.clear();
+        if input.is_empty() || !is_full {
+            return;
+        }
+        let mut potential = &matches[..kind.units];
+        if kind.sign_free || context.above.is_some() || context.beside.is_some() {
+            potential.clone_into(potentials);
+            if kind.sign_free {
+                potentials.iter_mut().for_each(|potential| *potential = potential.abs());
+            }
+            if let Some((beta, above)) = context.above {
+                single::blend(beta, potentials, 1.0 - beta, above); // Eq 16
+            }
+            if let Some(beside) = context.beside {
+                single::blend(1.0, potentials, 1.0, beside); // Eq 14
+            }
+            potential = potentials;
+        }
+        ranked.extend_from_slice(self.ranking.top(potential, self.winners.max(self.learners) + 1));
+        if kind.sigmoid {
+            squash(potential, ranked);
+        }
+
+        let best = ranked[0].0;
+        let lateral = context.beside.map_or(0.0, |beside| beside[best]);
+        let drive = lateral + if kind.sign_free { matches[best].abs() } else { matches[best] };
+        if drive <= 0.0 && (lateral < 0.0 || kind.strength == Strength::Match) {
+            return ranked.clear();
+        }
+        output.extend(scaled(ranked, self.winners));
+        let values = output.values_mut();
+        match kind.exponent {
+            1.0 => {}
+            2.0 => values.iter_mut().for_each(|value| *value *= *value),
+            exponent => values.iter_mut().for_each(|value| *value = value.powf(exponent as f32)),
+        }
+        let factor = match kind.strength {
+            // In place of Eq 11: the receiver scales its input anyway.
+            Strength::Unit => values.iter().map(|value| value * value).sum::<f32>().sqrt().recip(),
+            Strength::Match => drive,
+        };
+        values.iter_mut().for_each(|value| *value *= factor);
+    }
+
+    /// Makes a column's response the given one, as when it is clamped.
+    pub fn impose(&mut self, column: usize, activity: &[f32]) {
+        let Response { ranked, output, .. } = &mut self.responses[column];
+        self.ranking.top(activity, self.winners.max(self.learners) + 1).clone_into(ranked);
+        output.clear();
+        output.extend(ranked[..self.winners].iter().copied().filter(|&(_, value)| value > 0.0));
+        if output.is_empty() {
+            ranked.clear();
+        }
+    }
+
+    /// Writes the column's message to the lines below it.
+    pub fn feed_back(&mut self, column: usize, feedback: &mut [f32]) {
+        let owner = self.owner(column);
+        self.lobes[owner].feed_back(&self.responses[column].output, feedback);
+    }
+
+    /// Has a column learn from its last response. If the weights are shared, it returns the update
+    /// for [`apply`](Self::apply) instead: the number of lessons, the lessons and the input.
+    pub fn learn(&mut self, column: usize, progress: f64) -> Option<impl Iterator<Item = f64>> {
+        self.choose_lessons(column, progress);
+        let response = &mut self.responses[column];
+        if response.input.is_empty() || response.matched.take().is_none() {
+            return None;
+        }
+        if !self.shared {
+            self.version += 1;
+            teach(&mut self.lobes[column], &self.kind, &mut self.lessons, &response.input);
+            return None;
+        }
+        let lessons = self.lessons.iter().map(|lesson| (lesson.unit, lesson.share));
+        let pairs =
+            lessons.chain(response.input.iter()).flat_map(|(at, value)| [at as f64, value.into()]);
+        Some(std::iter::once(self.lessons.len() as f64).chain(pairs))
+    }
+
+    pub fn apply(&mut self, update: &[f64]) {
+        let (lessons, input) = update[1..].as_chunks::<2>().0.split_at(update[0] as usize);
+        self.spare.clear();
+        self.spare.extend(input.iter().map(|&[line, value]| (line as usize, value as f32)));
+        self.lessons.clear();
+        // Earlier updates have changed the weights, so the overlaps are worked out anew.
+        self.lessons.extend(lessons.iter().map(|&[unit, share]| Lesson {
+            unit: unit as usize,
+            share: share as f32,
+            overlap: self.lobes[0].overlap(unit as usize, &self.spare),
+        }));
+        self.version += 1;
+        teach(&mut self.lobes[0], &self.kind, &mut self.lessons, &self.spare);
+    }
+
+    fn choose_lessons(&mut self, column: usize, progress: f64) {
+        let (Response { ranked, matches, .. }, lessons) =
+            (&self.responses[column], &mut self.lessons);
+        lessons.clear();
+        if ranked.is_empty() || self.learners == 0 {
+            return;
+        }
+        let responses = scaled(ranked, self.learners);
+        let total: f32 = responses.clone().map(|(_, response)| response).sum();
+        let lesson =
+            |unit, response| Lesson { unit, share: response / total, overlap: matches[unit] }; // Eq 11
+        lessons.extend(responses.map(|(unit, response)| lesson(unit, response)));
+        if progress >= self.kind.neighbours && self.kind.neighbours < 1.0 {
+            return;
+        }
+        let sheet = self.kind.sheet();
+        let (row, column) = sheet.position(ranked[0].0);
+        for near_row in row.saturating_sub(1)..row + 2 {
+            for near_column in column.saturating_sub(1)..sheet.columns.min(column + 2) {
+                let unit = near_row * sheet.columns + near_column;
+                if unit >= self.kind.units {
+                    break;
+                }
+                let distance =
+                    ((near_row.abs_diff(row) + near_column.abs_diff(column)) as f32).sqrt();
+                let near = lesson(unit, 1.0 - distance / 2.0);
+                match lessons.iter_mut().find(|lesson| lesson.unit == unit) {
+                    Some(lesson) => lesson.share = lesson.share.max(near.share),
+                    None => lessons.push(near),
+                }
+            }
+        }
+    }
+}
+
+impl Response {
+    fn match_alone(&mut self, lobes: &Lobes) {
+        lobes.directions.apply(&self.input, &mut self.matches);
+        single::multiply(&mut self.matches, &lobes.inverse_lengths);
+    }
+}
+
+fn teach(lobes: &mut Lobes, kind: &Lca, lessons: &mut [Lesson], input: &Sparse) {
+    if !lobes.is_full() {
+        return lobes.seed(input);
+    }
+    if kind.sign_free {
+        lessons.iter_mut().for_each(|lesson| lesson.share *= lesson.overlap); // Eq 4
+    }
+    lobes.learn(lessons, input, &kind.amnesia);
+}
+
+/// Eq 9, with the spread of the layer's potentials as σ.
+fn squash(potentials: &[f32], ranked: &mut [(usize, f32)]) {
+    let count = potentials.len() as f32;
+    let mean = potentials.iter().sum::<f32>() / count;
+    let spread = (potentials.iter().map(|p| (p - mean).powi(2)).sum::<f32>() / count).sqrt();
+    // Near 1 the sigmoid has no precision left, so its distance from 1 is kept. Eq 10 ignores that.
+    let squashed = |potential: f32| -1.0 / (1.0 + (potential / spread).exp());
+    if spread > 0.0 {
+        ranked.iter_mut().for_each(|(_, potential)| *potential = squashed(*potential));
+    }
+}

@@ -1,0 +1,127 @@
+//! Vectors kept as their entries that matter.
+
+use std::iter::zip;
+
+use fearless_simd::{f32x8, prelude::*, u32x8};
+
+use crate::vectorized;
+
+const STEP: usize = 8;
+
+/// Some entries of a vector, each with its index.
+#[derive(Clone, Debug, Default)]
+pub struct Sparse {
+    /// Both lists keep their room beyond `len`, so that whole registers can be stored.
+    indices: Vec<u32>,
+    values: Vec<f32>,
+    len: usize,
+}
+
+impl Sparse {
+    /// The indices of the entries.
+    #[inline(always)]
+    pub fn indices(&self) -> &[u32] {
+        &self.indices[..self.len]
+    }
+
+    /// The entries.
+    #[inline(always)]
+    pub fn values(&self) -> &[f32] {
+        &self.values[..self.len]
+    }
+
+    /// The entries, to change.
+    #[inline(always)]
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values[..self.len]
+    }
+
+    /// Each index with its entry.
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (usize, f32)> + Clone {
+        zip(self.indices(), self.values()).map(|(&index, &value)| (index as usize, value))
+    }
+
+    /// How many entries there are.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Removes them all.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    /// Adds an entry at the end.
+    #[inline(always)]
+    pub fn push(&mut self, index: usize, value: f32) {
+        self.make_room(self.len + 1);
+        (self.indices[self.len], self.values[self.len]) = (index as u32, value);
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, room: usize) {
+        if self.indices.len() < room {
+            self.indices.resize(room, 0);
+            self.values.resize(room, 0.0);
+        }
+    }
+
+    /// Becomes the entries of `dense` that are not 0.
+    pub fn keep_nonzero(&mut self, dense: &[f32]) {
+        vectorized!(simd => self.keep::<_, true>(simd, dense, f32::MIN_POSITIVE));
+    }
+
+    /// Becomes the entries of `dense` that reach `least`, themselves or else in size.
+    #[inline(always)]
+    pub(super) fn keep<S: Simd, const IN_SIZE: bool>(
+        &mut self,
+        simd: S,
+        dense: &[f32],
+        least: f32,
+    ) {
+        self.make_room(dense.len());
+        let (indices, values) = (&mut self.indices[..dense.len()], &mut self.values[..dense.len()]);
+        let (steps, rest) = dense.as_chunks::<STEP>();
+        let (mut places, mut len) = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]), 0);
+        for step in steps {
+            let step = f32x8::load_array_ref(simd, step);
+            let kept = if IN_SIZE { step.abs() } else { step }.simd_ge(least);
+            places.compress(kept).store_slice(&mut indices[len..len + STEP]);
+            step.to_bits()
+                .compress(kept)
+                .bitcast::<f32x8<S>>()
+                .store_slice(&mut values[len..len + STEP]);
+            len += kept.to_bitmask().count_ones() as usize;
+            places += STEP as u32;
+        }
+        for (index, &value) in zip(steps.len() * STEP.., rest) {
+            (indices[len], values[len]) = (index as u32, value);
+            len += usize::from(if IN_SIZE { value.abs() } else { value } >= least);
+        }
+        self.len = len;
+    }
+}
+
+impl PartialEq for Sparse {
+    fn eq(&self, other: &Self) -> bool {
+        let same = |same, (a, b): (&f32, &f32)| same & (a == b);
+        self.indices() == other.indices() && zip(self.values(), other.values()).fold(true, same)
+    }
+}
+
+impl Extend<(usize, f32)> for Sparse {
+    #[inline]
+    fn extend<I: IntoIterator<Item = (usize, f32)>>(&mut self, entries: I) {
+        entries.into_iter().for_each(|(index, value)| self.push(index, value));
+    }
+}
