@@ -166,6 +166,8 @@ fn a_model_too_big_for_the_machine_is_refused() {
     for command in ["check m.ron", "run m.ron", "convert m.ron m.uai"] {
         Sandbox::with("m.ron", model).run(command).exits(1).says(&["memory", "m.ron"]);
     }
+    let uai = format!("MARKOV 9000000 {}0", "2 ".repeat(9_000_000));
+    Sandbox::with("m.uai", uai).run("check m.uai").exits(1).says(&["m.uai:1:8", "limit"]);
     let parents: Vec<_> = (0..70).map(|index| format!("v{index}")).collect();
     let declare = |name| format!("variable {name} {{ type discrete [2] {{ a, b }}; }}\n");
     let declared: String = parents.iter().map(declare).collect();

@@ -1,6 +1,6 @@
 //! Many cases of evidence: a CSV file with a column for each variable and a row for each case.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use isocortex_core::{Network, model::Stimulus};
 
@@ -14,6 +14,9 @@ use crate::{
 const LABELS: [&str; 3] = ["case", "id", ""];
 /// Cells that observe nothing, unless a state has that name.
 const GAPS: [&str; 7] = ["", "?", "*", "NA", "N/A", "NaN", "null"];
+
+/// For each name in lower case, the area so called if there is only one.
+type Folded<'a> = HashMap<String, Option<&'a str>>;
 
 /// The evidence of one run among many.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,14 +79,17 @@ fn parse<'a>(
     source: &'a Source,
     network: &'a Network,
 ) -> Result<impl Iterator<Item = Result<Case>> + Send + 'a> {
-    let known: HashSet<_> = network.areas().iter().map(|area| area.name.to_lowercase()).collect();
+    let mut known = Folded::new();
+    for name in network.areas().iter().map(|area| area.name.as_str()) {
+        known.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(name));
+    }
     let is_variable = |text: &str| {
         let area = text.rsplit_once('[').map_or(text, |(area, _)| area);
-        [text, area].iter().any(|name| known.contains(&name.to_lowercase()))
+        [text, area].iter().any(|name| known.contains_key(&name.to_lowercase()))
     };
     let csv = Csv::with_header(source, |row| row.texts().any(is_variable));
     let (header, rows) = csv.split_header()?;
-    let names = variables(&header, network)?;
+    let names = variables(&header, &known, network)?;
     let label = names.iter().position(Option::is_none);
 
     Ok(rows.zip(1_usize..).map(move |(row, number)| {
@@ -103,20 +109,16 @@ fn parse<'a>(
 }
 
 /// The variable of each column, or `None` for a column of labels.
-fn variables(header: &Row, network: &Network) -> Result<Vec<Option<String>>> {
+fn variables(header: &Row, known: &Folded, network: &Network) -> Result<Vec<Option<String>>> {
     let mut seen = HashSet::new();
     let variable = |(cell, heading): (usize, &str)| {
-        let name = match network.select(heading) {
-            Ok(_) => heading,
+        let only = known.get(&heading.to_lowercase()).copied().flatten();
+        let name = match only.map_or_else(|| network.select(heading).map(|_| heading), Ok) {
+            Ok(name) => name,
             Err(_) if LABELS.iter().any(|label| label.eq_ignore_ascii_case(heading)) => {
                 return Ok(None);
             }
-            Err(unknown) => {
-                let names = network.areas().iter().map(|area| area.name.as_str());
-                let mut alike = names.filter(|name| name.to_lowercase() == heading.to_lowercase());
-                let only = alike.next().filter(|_| alike.next().is_none());
-                only.ok_or_else(|| header.error(cell, unknown))?
-            }
+            Err(unknown) => return Err(header.error(cell, unknown)),
         };
         if !seen.insert(name.to_owned()) {
             return Err(header.error(cell, Error::new(format_args!("`{name}` has two columns"))));

@@ -7,6 +7,9 @@ use isocortex_core::model::{Coupling, Lateral, Link, Node, NodeFactor, States, T
 use super::Words;
 use crate::{Result, files::Source, model_file::Imported};
 
+/// The most variables, and the most tables. A word of the file costs a kilobyte once it is a node.
+const MAX_ITEMS: usize = 1 << 23;
+
 /// A table over some variables, the last of which varies fastest.
 struct Function<'a> {
     scope: &'a [usize],
@@ -24,7 +27,7 @@ pub(crate) fn read(source: &Source) -> Result<Imported> {
     }
 
     let (mut sizes, mut places) = (Vec::new(), Vec::new());
-    for _ in 0..words.length("the number of variables")? {
+    for _ in 0..read_count(&mut words, "the number of variables")? {
         let size = words.whole("a number of states")?;
         States::Count(size).check().map_err(|error| words.place(error))?;
         sizes.push(size);
@@ -55,13 +58,20 @@ pub(crate) fn read(source: &Source) -> Result<Imported> {
     Ok(imported)
 }
 
+fn read_count(words: &mut Words, what: &str) -> Result<usize> {
+    match words.length(what)? {
+        count @ ..=MAX_ITEMS => Ok(count),
+        _ => Err(words.error(format_args!("{what} is past the limit of {MAX_ITEMS}"))),
+    }
+}
+
 /// For each function, the range of `variables` that is its scope, and where that is written.
 fn read_scopes(
     words: &mut Words,
     count: usize,
     variables: &mut Vec<usize>,
 ) -> Result<Vec<(Range<usize>, Range<usize>)>> {
-    let functions = words.length("the number of tables")?;
+    let functions = read_count(words, "the number of tables")?;
     let mut last_seen_in = vec![usize::MAX; count];
     let read = |function| {
         let length = words.length("the size of a scope")?;

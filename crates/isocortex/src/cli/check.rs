@@ -8,10 +8,13 @@ use serde_json::json;
 use super::{
     Out, Result, Status,
     options::{EvidenceArgs, Loaded, ModelArgs},
-    output::{JsonObject, counted, grouped},
+    output::{JsonObject, counted, grouped, note},
     table::{SHORT, Table},
 };
 use crate::{Footprint, Network, Registry, network::Sheet};
+
+/// The bytes of the largest model that a check wires.
+const MOST_WIRED: f64 = (1 << 30) as f64;
 
 #[derive(Args)]
 pub struct Check {
@@ -24,12 +27,22 @@ pub struct Check {
 impl Check {
     pub fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
         let loaded = Loaded::new(self.model.read(registry)?, &self.evidence, registry)?;
-        // Some faults show only in wiring, such as a table that does not fit a column at an edge.
-        loaded.simulation(&self.model.resources())?;
-        let network = &*loaded.network;
+        let (network, resources) = (&*loaded.network, self.model.resources());
         let footprint = Footprint::of(network);
+        let fits = resources.memory_limit.is_none_or(|limit| footprint.bytes <= limit as f64);
+        // Some faults show only in wiring, such as a table that does not fit a column at an edge.
+        // A model that does not fit is refused there at once.
+        let wired = footprint.bytes <= MOST_WIRED || !fits;
+        if wired {
+            loaded.simulation(&resources)?;
+        } else {
+            note("this model is too large to wire for a check, so connections are estimated");
+        }
         let (columns, links) = (network.columns() as u64, network.pathways().len() as u64);
         let edges = network.pathways().iter().map(|pathway| {
+            if !wired {
+                return pathway.edges() as u64;
+            }
             let mut count = 0;
             pathway.for_each_edge(|_| count += 1);
             count

@@ -18,7 +18,7 @@ use crate::{
         edges::{EdgeOptions, read_edges, read_levels},
         files::{Source, extension, write_atomically},
     },
-    model::{ColumnSpec, Coupling, Settings},
+    model::{ColumnSpec, Coupling},
 };
 
 const INPUT: &str = "A .ron, .bif or .uai file, or a .csv list of edges";
@@ -73,8 +73,7 @@ impl Convert {
             crate::convert(&loaded.network, format).map_err(|error| loaded.explain(error))?;
         write_atomically(output, |file| file.write_all(text.as_bytes()))?;
 
-        let model = loaded.network.model();
-        if format != Format::Ron && (!model.areas.is_empty() || model.run != Settings::default()) {
+        if format != Format::Ron && !matches!(Format::of(input), Ok(Format::Bif | Format::Uai)) {
             note(format_args!(
                 "{format} keeps the joint distribution, but no rule, wire or setting"
             ));
