@@ -14,10 +14,6 @@ impl Bits {
         Bits { words: vec![0; bound.div_ceil(64)], bound }
     }
 
-    pub fn bound(&self) -> usize {
-        self.bound
-    }
-
     #[inline(always)]
     pub fn contains(&self, index: usize) -> bool {
         self.words[index / 64] >> (index % 64) & 1 == 1
@@ -85,18 +81,34 @@ impl Bits {
         Some(at * 64 + word.ilog2() as usize)
     }
 
-    /// Removes `column` and the unbroken run of members around it, as far as `within`.
+    /// Removes the unbroken run of members that starts at `first`, as far as `end`.
     #[inline(always)]
-    pub fn remove_run(&mut self, column: usize, within: Range<usize>) -> Range<usize> {
-        self.remove(column);
-        let mut run = column..column + 1;
-        while run.start > within.start && self.remove(run.start - 1) {
-            run.start -= 1;
+    pub fn take_rising(&mut self, first: usize, end: usize) -> Range<usize> {
+        let mut next = first;
+        loop {
+            let (word, bit) = (&mut self.words[next / 64], next % 64);
+            let count = ((*word >> bit).trailing_ones() as usize).min(end - next);
+            *word &= !(ones(count) << bit);
+            next += count;
+            if bit + count < 64 || next == end {
+                return first..next;
+            }
         }
-        while run.end < within.end && self.remove(run.end) {
-            run.end += 1;
+    }
+
+    /// Removes the unbroken run of members that ends at `last`, as far back as `start`.
+    #[inline(always)]
+    pub fn take_falling(&mut self, start: usize, last: usize) -> Range<usize> {
+        let mut first = last + 1;
+        loop {
+            let (word, above) = (&mut self.words[(first - 1) / 64], 63 - (first - 1) % 64);
+            let count = ((*word << above).leading_ones() as usize).min(first - start);
+            first -= count;
+            *word &= !(ones(count) << (first % 64));
+            if above + count < 64 || first == start {
+                return first..last + 1;
+            }
         }
-        run
     }
 
     /// Empties the set, in rising order.
@@ -110,11 +122,76 @@ impl Bits {
     }
 }
 
+#[inline(always)]
+fn ones(count: usize) -> u64 {
+    u64::MAX.unbounded_shr(64 - count as u32)
+}
+
+/// [`Bits`] that is emptied in time proportional to its members, however large its bound.
+pub struct SparseBits {
+    bits: Bits,
+    /// The words that have members.
+    used: Vec<usize>,
+}
+
+impl SparseBits {
+    pub fn new(bound: usize) -> Self {
+        SparseBits { bits: Bits::new(bound), used: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, index: usize) {
+        if self.bits.words[index / 64] == 0 {
+            self.used.push(index / 64);
+        }
+        self.bits.insert(index);
+    }
+
+    pub fn clear(&mut self) {
+        self.used.drain(..).for_each(|word| self.bits.words[word] = 0);
+    }
+
+    /// Makes runs come out in rising order.
+    pub fn sort(&mut self) {
+        self.used.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    /// Removes a run of members, which stops at `end(first)` if not before.
+    #[inline(always)]
+    pub fn take_run(&mut self, end: impl FnOnce(usize) -> usize) -> Option<Range<usize>> {
+        while self.bits.words[*self.used.last()?] == 0 {
+            self.used.pop();
+        }
+        let first = self.bits.first_from(self.used.last()? * 64)?;
+        Some(self.bits.take_rising(first, end(first)))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use isocortex_kernels::Key;
 
     use super::*;
+
+    #[test]
+    fn runs_stop_at_gaps_and_limits() {
+        for (gap, limit) in [(0, 199), (63, 130), (64, 128), (127, 70), (150, 191)] {
+            let mut bits = Bits::new(200);
+            bits.fill();
+            bits.remove(gap);
+            let mut other = bits.clone();
+            let end = if gap > 3 { gap.min(limit) } else { limit };
+            assert_eq!(
+                (bits.take_rising(3, limit), bits.first_from(3)),
+                (3..end, Some(end + usize::from(end == gap)))
+            );
+            let start = (gap + 1).max(limit - 60);
+            assert_eq!(
+                (other.take_falling(limit - 60, 198), other.first_from(start)),
+                (start..199, Some(199))
+            );
+        }
+    }
 
     #[test]
     fn walks_agree_with_a_plain_list() {

@@ -32,9 +32,10 @@ impl Parcel {
     #[inline(always)]
     pub(crate) fn push(&mut self, letter: Letter, message: &[f64]) {
         self.letters.push(letter);
-        isocortex_kernels::with_width!(message.len(), width => {
-            self.values.extend_from_slice(&message[..isocortex_kernels::Width::get(width)]);
-        });
+        match *message {
+            [a, b] => self.values.extend([a, b]),
+            _ => self.values.extend_from_slice(message),
+        }
     }
 
     pub(crate) fn clear(&mut self) {

@@ -4,6 +4,7 @@
 //! instruction set and [`with_width!`] for each common vector length.
 
 pub mod dispatch;
+pub mod lanes;
 pub mod matrix;
 mod random;
 pub mod single;

@@ -2,6 +2,8 @@
 
 use std::iter::zip;
 
+use fearless_simd::{f64x8, prelude::*};
+
 /// The least weight, relative to the largest, that a possible state can have.
 ///
 /// It keeps an underflow apart from a true zero. The product of three such weights is still a
@@ -74,11 +76,44 @@ pub fn min(a: &[f64]) -> f64 {
     fold(a, a, |a, _| a, f64::INFINITY, smaller)
 }
 
+/// The largest difference between corresponding entries, or NaN if any is NaN.
+#[inline(always)]
+pub fn largest_gap(a: &[f64], b: &[f64]) -> f64 {
+    // As integers, the bits of NaN are the greatest.
+    let gap = |(a, b): (&f64, &f64)| (a - b).abs().to_bits().cast_signed();
+    f64::from_bits(zip(a, b).map(gap).fold(0, i64::max).cast_unsigned())
+}
+
+/// [`largest_gap`] for long vectors, where comparing floats beats comparing integers.
+#[inline(always)]
+pub fn largest_gap_wide<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) =
+        (a.as_chunks::<8>(), b[..a.len()].as_chunks::<8>());
+    let (mut most, mut total) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+    for (a, b) in zip(a_lanes, b_lanes) {
+        let gaps = (f64x8::load_array_ref(simd, a) - f64x8::load_array_ref(simd, b)).abs();
+        (most, total) = (most.max(gaps), total + gaps);
+    }
+    let rest = largest_gap(a_rest, b_rest);
+    if (total.reduce_sum() + rest).is_nan() { f64::NAN } else { larger(most.reduce_max(), rest) }
+}
+
 /// The index of the first largest entry.
 #[inline(always)]
 pub fn argmax(a: &[f64]) -> usize {
     let best = max(a);
     a.iter().position(|&value| value == best).unwrap_or(0)
+}
+
+/// `a = b`, without the call to `memcpy` that would dwarf a short copy.
+#[inline(always)]
+pub fn copy(a: &mut [f64], b: &[f64]) {
+    match (a, b) {
+        ([a0, a1], &[b0, b1]) => (*a0, *a1) = (b0, b1),
+        ([a0, a1, a2], &[b0, b1, b2]) => (*a0, *a1, *a2) = (b0, b1, b2),
+        ([a0, a1, a2, a3], &[b0, b1, b2, b3]) => (*a0, *a1, *a2, *a3) = (b0, b1, b2, b3),
+        (a, b) => a.copy_from_slice(b),
+    }
 }
 
 /// `a *= b`, entry by entry.
@@ -132,6 +167,20 @@ mod tests {
             assert_eq!(sum(&a), n * (n + 1.0) / 2.0);
             assert_eq!(dot(&a, &a), n * (n + 1.0) * (2.0 * n + 1.0) / 6.0);
             assert_eq!((min(&a), max(&a), argmax(&a)), (1.0, n, a.len() - 1));
+        }
+    }
+
+    #[test]
+    fn no_gap_hides_a_nan() {
+        for (length, at) in (1..20).flat_map(|length| (0..length).map(move |at| (length, at))) {
+            let (mut a, b) = (vec![1.5; length], vec![1.0; length]);
+            let gaps = |a: &[f64]| {
+                [largest_gap(a, &b), crate::vectorized!(simd => largest_gap_wide(simd, a, &b))]
+            };
+            a[at] = -2.0;
+            assert_eq!(gaps(&a), [3.0; 2]);
+            a[at] = -f64::NAN;
+            assert!(gaps(&a).iter().all(|gap| gap.is_nan()));
         }
     }
 

@@ -7,7 +7,7 @@ use isocortex_core::{
 };
 use isocortex_kernels::{Key, vector};
 
-use super::{Column, Dependence, Family, FullTable, SumProduct, Variable};
+use super::{Column, Dependence, Family, FullTable, SumProduct, Variable, shared_sum};
 use crate::{Rule, tables};
 
 impl SumProduct {
@@ -20,6 +20,12 @@ impl SumProduct {
             bias.map_or_else(|| vec![1.0; states], |bias| tables::scaled(&bias).collect());
         let family = self.family(site, dependence, &mut bias);
         let bias = self.intern_vector(&bias);
+
+        if self.columns.is_empty() && !site.area.kind.pools() && states >= shared_sum::NARROWEST {
+            let links = tables::parent_links(site.network, site.area);
+            let shared = !links.is_empty() && links.iter().all(|link| link.is_shared());
+            self.shared_sum = shared.then(|| shared_sum::SharedSum::new(states));
+        }
 
         let count =
             |is: fn(&Port) -> bool| site.inputs.iter().filter(|port| is(port)).count() as u32;
@@ -35,7 +41,6 @@ impl SumProduct {
             states: states as u32,
             belief: u32::try_from(self.beliefs.len()).map_err(too_big)?,
             bias,
-            local: bias,
             parents: parents.len() as u32,
             children: count(|port| port.role == Role::Below && port.pathway.is_parental()),
             neighbours,
@@ -44,7 +49,10 @@ impl SumProduct {
             upward: upward as u32,
             broadcasts: site.outputs.iter().any(|port| port.message.broadcast),
             family,
+            sheet: 0,
         });
+        self.locals.push(bias);
+        self.join_sheet(site.inputs.len());
         self.beliefs.resize(self.beliefs.len() + states, 1.0);
 
         let for_family = match family {
@@ -78,6 +86,18 @@ impl SumProduct {
             }
             Dependence::Tables { conditional, undirected } => {
                 let mut list = Vec::new();
+                let (mut ports, states) = (tables::parents(site).iter(), bias.len());
+                let mut take = |count| {
+                    (
+                        count,
+                        ports
+                            .by_ref()
+                            .take(count)
+                            .filter(|port| port.message.width == states)
+                            .count()
+                            == count,
+                    )
+                };
                 match conditional {
                     Some((0, prior)) => {
                         for (weight, prior) in bias.iter_mut().zip(tables::scaled(prior.entries()))
@@ -88,13 +108,15 @@ impl SumProduct {
                             vector::normalize(bias);
                         }
                     }
-                    Some((parents, table)) => list.push(self.intern_table(table, parents, true)),
+                    Some((parents, table)) => {
+                        list.push(self.intern_table(table, take(parents), true))
+                    }
                     None => {}
                 }
                 list.extend(
                     undirected
                         .into_iter()
-                        .map(|(parents, table)| self.intern_table(table, parents, false)),
+                        .map(|(parents, table)| self.intern_table(table, take(parents), false)),
                 );
                 match list[..] {
                     [] => Family::Root,
@@ -124,8 +146,8 @@ impl SumProduct {
         start as u32
     }
 
-    fn intern_table(&mut self, table: Table, parents: usize, conditional: bool) -> usize {
-        let hash = hash(parents, table.entries());
+    fn intern_table(&mut self, table: Table, parents: (usize, bool), conditional: bool) -> usize {
+        let hash = hash(parents.0, table.entries());
         let same = |&index: &usize| {
             self.tables.get(index).is_some_and(|known| known.is(&table, parents, conditional))
         };

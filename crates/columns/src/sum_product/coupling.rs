@@ -14,12 +14,21 @@ use super::fire::last;
 use crate::tables::{self, Compatibility};
 
 /// One table, seen from the sender.
+///
+/// If `spread` is positive, the message is `keep · belief + spread`, in time linear in the number
+/// of states. Otherwise `keep` is the index of a dense table. An enum would be half as large again,
+/// and a round on a big grid is bound by reading these.
 #[derive(Clone, Copy)]
-pub enum Coupling {
-    /// The message is `keep · belief + spread`, in time linear in the number of states.
-    Diagonal { keep: f64, spread: f64 },
-    /// A row per state of the sender, `width` long.
-    Dense { start: usize, width: usize },
+pub struct Coupling {
+    pub keep: f64,
+    pub spread: f64,
+}
+
+impl Coupling {
+    #[inline(always)]
+    pub fn is_diagonal(&self) -> bool {
+        self.spread > 0.0
+    }
 }
 
 /// The couplings of a block's columns, in port order.
@@ -27,6 +36,8 @@ pub enum Coupling {
 pub struct Couplings {
     couplings: Vec<Coupling>,
     entries: Vec<f64>,
+    /// Where each dense table starts in `entries`, and its width. It has a row per state of the sender.
+    dense: Vec<(usize, usize)>,
     /// By pathway, end and shared offset: the coupling that many connections have in common.
     common: HashMap<(usize, bool, usize), Coupling>,
 }
@@ -90,13 +101,13 @@ impl Couplings {
         {
             let (same, other) = (same / same.max(other), other / same.max(other));
             let total = same + (states - 1) as f64 * other;
-            return Coupling::Diagonal { keep: (same - other) / total, spread: other / total };
+            return Coupling { keep: (same - other) / total, spread: other / total };
         }
         let table = compatibility.into_table(states);
         let table = if port.is_source { table } else { table.transposed() };
-        let start = self.entries.len();
+        self.dense.push((self.entries.len(), table.width()));
         self.entries.extend(tables::scaled(table.entries()));
-        Coupling::Dense { start, width: table.width() }
+        Coupling { keep: (self.dense.len() - 1) as f64, spread: 0.0 }
     }
 
     /// Passes `belief`, of any scale, through a coupling into the last output left in `outbox`.
@@ -110,22 +121,22 @@ impl Couplings {
     ) {
         let belief = &belief[..states.get()];
         let total = vector::sum(belief);
-        match *coupling {
-            Coupling::Diagonal { keep, spread } => {
-                let message = last(outbox, states.get());
-                if total > 0.0 {
-                    let keep = keep / total;
-                    zip(message, belief).for_each(|(out, weight)| *out = keep * weight + spread);
-                } else {
-                    message.fill(1.0 / states.get() as f64);
-                }
+        if coupling.is_diagonal() {
+            let message = last(outbox, states.get());
+            if total > 0.0 {
+                let keep = coupling.keep / total;
+                zip(message, belief)
+                    .for_each(|(out, weight)| *out = keep * weight + coupling.spread);
+            } else {
+                message.fill(1.0 / states.get() as f64);
             }
-            Coupling::Dense { start, width } if width == states.get() => {
-                dense(states, &self.entries[start..], belief, total, last(outbox, states.get()));
-            }
-            Coupling::Dense { start, width } => {
-                dense(width, &self.entries[start..], belief, total, last(outbox, width));
-            }
+            return;
+        }
+        let (start, width) = self.dense[coupling.keep as u32 as usize];
+        if width == states.get() {
+            dense(states, &self.entries[start..], belief, total, last(outbox, states.get()));
+        } else {
+            dense(width, &self.entries[start..], belief, total, last(outbox, width));
         }
     }
 }

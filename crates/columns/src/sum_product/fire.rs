@@ -4,41 +4,62 @@ use std::iter::{once, zip};
 
 use isocortex_core::actor::{Activity, Batch, Inbox};
 use isocortex_kernels::{
-    Width,
-    simd::Simd,
+    Fixed, Width,
     vector::{self, FLOOR},
-    with_width,
+    vectorized,
 };
 
-use super::{Column, Family, SumProduct, full_table, linear_sum, noisy_or, product};
+use super::{Family, SumProduct, full_table, linear_sum, noisy_or, product};
 
 impl SumProduct {
-    #[inline(always)]
-    pub(super) fn fire_batch<S: Simd>(&mut self, simd: S, batch: &mut Batch) {
-        for index in batch.columns.clone() {
-            let column = self.columns[index];
+    pub(super) fn fire_batch(&mut self, batch: &mut Batch) {
+        self.predict(batch);
+        let mut index = batch.columns.start;
+        while index < batch.columns.end {
+            if self.columns[index].sheet > 0
+                && let fired @ 1.. = self.fire_sheet(index, batch)
+            {
+                index += fired;
+                continue;
+            }
             let (inbox, outbox) = (batch.inbox(index), batch.outputs(index..index + 1));
-            let possible = with_width!(column.states as usize, width => {
-                self.fire_column(simd, width, &column, inbox, outbox)
-            });
+            let possible = match self.columns[index].states {
+                2 => self.fire_narrow::<2>(index, inbox, outbox),
+                3 => self.fire_narrow::<3>(index, inbox, outbox),
+                4 => self.fire_narrow::<4>(index, inbox, outbox),
+                states => {
+                    vectorized!(_simd => self.fire_column(states as usize, index, inbox, outbox))
+                }
+            };
             if !possible {
                 batch.report(index, Activity::Impossible);
             }
+            index += 1;
         }
+        self.answer_parents(batch);
+    }
+
+    #[inline(never)]
+    fn fire_narrow<const N: usize>(
+        &mut self,
+        index: usize,
+        inbox: Inbox,
+        outbox: &mut [f64],
+    ) -> bool {
+        self.fire_column(Fixed::<N>, index, inbox, outbox)
     }
 
     /// Returns whether the column has any possible state.
     #[inline(always)]
-    fn fire_column<S: Simd, W: Width>(
+    fn fire_column<W: Width>(
         &mut self,
-        simd: S,
         width: W,
-        column: &Column,
+        index: usize,
         inbox: Inbox,
         outbox: &mut [f64],
     ) -> bool {
-        let n = width.get();
-        let local = &self.vectors[column.local as usize..][..n];
+        let (n, column) = (width.get(), &self.columns[index]);
+        let local = &self.vectors[self.locals[index] as usize..][..n];
         let parents = inbox.slice(0..column.parents as usize);
         let factors = inbox.slice(parents.len()..inbox.len());
         let (children, neighbours) = (column.children as usize, column.neighbours as usize);
@@ -82,7 +103,7 @@ impl SumProduct {
         match column.family {
             Family::Root => p.fill(1.0),
             Family::Table(table) => {
-                self.tables[table as usize].fire(simd, width, parents, (local, o), p, up, scratch);
+                self.tables[table as usize].fire(width, parents, (local, o), p, up, scratch);
             }
             Family::Tables(list) => {
                 let tables =
@@ -93,9 +114,12 @@ impl SumProduct {
                 full_table::fire_several(tables, parents, (local, o_copy), p_copy, up, scratch);
                 p.copy_from_slice(p_copy);
             }
+            Family::LinearSum { .. } if let Some(shared) = &mut self.shared_sum => {
+                shared.trade(index, o, p)
+            }
             Family::LinearSum { owner, keeps_own } => {
                 let table = |parent| self.parent_tables.get(owner as usize, parent);
-                linear_sum::fire(simd, width, (table, keeps_own), parents, o, p, up, scratch);
+                linear_sum::fire(width, (table, keeps_own), parents, o, p, up, scratch);
             }
             Family::NoisyOr { owner, leak } => {
                 let table = |parent| self.parent_tables.get(owner as usize, parent);

@@ -23,14 +23,12 @@ pub struct FullTable {
     parents: usize,
     /// Whether each row sums to 1.
     conditional: bool,
-    entries: Entries,
-}
-
-enum Entries {
-    /// Every row, for columns of up to [`LANES`] states.
-    Narrow(Vec<f64>),
-    /// Strips of `LANES` states, each holding only the rows that are not zero there.
-    Strips(Vec<Strip>),
+    /// Whether every parent has as many states as the column.
+    alike: bool,
+    /// Every row, for a column of up to [`LANES`] states.
+    narrow: Vec<f64>,
+    /// For a wider one, strips of `LANES` states, each with only the rows that are not zero there.
+    strips: Vec<Strip>,
 }
 
 #[derive(Default)]
@@ -40,13 +38,20 @@ struct Strip {
 }
 
 impl FullTable {
-    pub fn new(source: Table, parents: usize, conditional: bool) -> Self {
+    pub fn new(source: Table, (parents, alike): (usize, bool), conditional: bool) -> Self {
         let values: Vec<f64> = match conditional {
             true => source.entries().iter().map(|&entry| vector::floored(entry)).collect(),
             false => tables::scaled(source.entries()).collect(),
         };
         if source.width() <= LANES {
-            return FullTable { source, parents, conditional, entries: Entries::Narrow(values) };
+            return FullTable {
+                source,
+                parents,
+                conditional,
+                alike,
+                narrow: values,
+                strips: Vec::new(),
+            };
         }
         let mut strips: Vec<_> =
             (0..source.width().div_ceil(LANES)).map(|_| Strip::default()).collect();
@@ -58,11 +63,12 @@ impl FullTable {
                 }
             }
         }
-        FullTable { source, parents, conditional, entries: Entries::Strips(strips) }
+        FullTable { source, parents, conditional, alike, narrow: Vec::new(), strips }
     }
 
-    pub fn is(&self, source: &Table, parents: usize, conditional: bool) -> bool {
-        (self.parents, self.conditional) == (parents, conditional) && self.source == *source
+    pub fn is(&self, source: &Table, parents: (usize, bool), conditional: bool) -> bool {
+        ((self.parents, self.alike), self.conditional) == (parents, conditional)
+            && self.source == *source
     }
 
     /// The working space that [`fire`](Self::fire) needs.
@@ -74,28 +80,46 @@ impl FullTable {
     /// Adds the prediction to `p`, and writes the messages to the parents end to end into `up`.
     /// The prediction is left out for some states that `local` rules out.
     #[inline(always)]
-    #[expect(
-        clippy::too_many_arguments,
-        reason = "separate slices tell the compiler that none overlap"
-    )]
-    pub fn fire<S: Simd>(
+    pub fn fire(
         &self,
-        simd: S,
         width: impl Width,
         parents: Inbox,
+        evidence: (&[f64], &[f64]),
+        p: &mut [f64],
+        up: &mut [f64],
+        scratch: &mut [f64],
+    ) {
+        let n = width.get();
+        // Where every size is a constant, the loops unroll into straight arithmetic.
+        if n <= LANES && self.alike {
+            with_width!(self.parents, [1, 2, 3], count => {
+                let down = |parent| parents.get_sized(parent, n);
+                let rows = if count.get() <= 3 { n.pow(count.get() as u32) } else { self.source.height() };
+                self.pass(width, (rows, count.get(), down), evidence, p, up, scratch);
+            });
+        } else {
+            let down = |parent| parents.get(parent);
+            self.pass(width, (self.source.height(), self.parents, down), evidence, p, up, scratch);
+        }
+    }
+
+    #[inline(always)]
+    fn pass<'a>(
+        &self,
+        width: impl Width,
+        (rows, parents, down): (usize, usize, impl Fn(usize) -> &'a [f64]),
         (local, o): (&[f64], &[f64]),
         p: &mut [f64],
         mut up: &mut [f64],
         scratch: &mut [f64],
     ) {
-        let rows = self.source.height();
         let (likelihoods, levels) = scratch.split_at_mut(rows);
         // Level k holds the probability of each combination of the first k parents.
-        let first = parents.get(0);
+        let first = down(0);
         let (mut start, mut length) = (0, first.len());
         zip(&mut *levels, first).for_each(|(level, &down)| *level = down);
-        let deep = parents.len() > 2;
-        for down in parents.iter().skip(1) {
+        let deep = parents > 2;
+        for down in (1..parents).map(&down) {
             let (level, next) = levels[start..].split_at_mut(length);
             let next = &mut next[..length * down.len()];
             with_width!(down.len(), states => outer(states, level, down, next));
@@ -108,25 +132,15 @@ impl FullTable {
 
         // With no evidence below, a conditional table has nothing to tell its parents.
         let barren = self.conditional && o.iter().all(|&entry| entry == o[0]);
-        match &self.entries {
-            Entries::Narrow(values) if barren => matrix::add_rows(width, values, weights, p),
-            Entries::Narrow(values) => {
-                matrix::add_rows_and_dot(simd, width, values, (weights, p), (o, likelihoods))
+        match (width.get() <= LANES, barren) {
+            (true, true) => matrix::add_rows(width, &self.narrow, weights, p),
+            (true, false) => {
+                matrix::add_rows_and_dot(width, &self.narrow, (weights, p), (o, likelihoods))
             }
-            Entries::Strips(strips) => {
-                likelihoods.fill(0.0);
-                for (at, strip) in strips.iter().enumerate() {
-                    let states = at * LANES..(at * LANES + LANES).min(o.len());
-                    if local[states.clone()].iter().any(|&entry| entry > 0.0) {
-                        let o = (!barren).then(|| padded(&o[states.clone()]));
-                        zip(&mut p[states], strip.fire(simd, weights, o, likelihoods))
-                            .for_each(|(p, sum)| *p += sum);
-                    }
-                }
-            }
+            (false, _) => self.through_strips(weights, (local, o), barren, p, likelihoods),
         }
 
-        for down in parents.iter().skip(1).rev() {
+        for down in (1..parents).rev().map(&down) {
             let message = last(&mut up, down.len());
             length /= down.len();
             start -= length;
@@ -152,6 +166,25 @@ impl FullTable {
             } else {
                 message.copy_from_slice(&likelihoods[..states.get()]);
                 vector::normalize(message);
+            }
+        });
+    }
+
+    fn through_strips(
+        &self,
+        weights: &[f64],
+        (local, o): (&[f64], &[f64]),
+        barren: bool,
+        p: &mut [f64],
+        likelihoods: &mut [f64],
+    ) {
+        likelihoods.fill(0.0);
+        vectorized!(simd => for (at, strip) in self.strips.iter().enumerate() {
+            let states = at * LANES..(at * LANES + LANES).min(o.len());
+            if padded(&local[states.clone()]) != [0.0; LANES] {
+                let o = (!barren).then(|| padded(&o[states.clone()]));
+                let sums = strip.fire(simd, weights, o, likelihoods);
+                zip(&mut p[states], sums).for_each(|(p, sum)| *p += sum);
             }
         });
     }
@@ -241,7 +274,7 @@ pub fn fire_several<'a>(
                 None => evidence.fill(1.0),
             }
             prediction.fill(0.0);
-            vectorized!(simd => table.fire(simd, n, parents, (local, evidence), prediction, messages, scratch));
+            table.fire(n, parents, (local, evidence), prediction, messages, scratch);
             prediction.iter_mut().for_each(|entry| *entry = vector::floored(*entry));
         }
         if let Some(wide) = wide {

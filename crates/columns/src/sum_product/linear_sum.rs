@@ -6,33 +6,37 @@
 use std::iter::zip;
 
 use isocortex_core::actor::Inbox;
-use isocortex_kernels::{Width, matrix, simd::Simd, vector};
+use isocortex_kernels::{Width, matrix, vector};
 
 /// Adds the prediction to `p`, and writes the messages to the parents end to end into `up`.
 ///
 /// With `keeps_own`, the constant keeps the receiver's own term, as Ichisugi's rule has it.
 #[inline(always)]
-#[expect(
-    clippy::too_many_arguments,
-    reason = "separate slices tell the compiler that none overlap"
-)]
-pub fn fire<'a, S: Simd>(
-    simd: S,
+pub fn fire<'a>(
     width: impl Width,
     (table, keeps_own): (impl Fn(usize) -> &'a [f64], bool),
     parents: Inbox,
     o: &[f64],
     p: &mut [f64],
-    mut up: &mut [f64],
+    up: &mut [f64],
     scratch: &mut [f64],
 ) {
+    let mut start = 0;
+    for (parent, down) in parents.iter().enumerate() {
+        // k = Wᵀ b and p = Σ k; the likelihood is W o.
+        matrix::add_rows_and_dot(width, table(parent), (down, p), (o, &mut up[start..]));
+        start += down.len();
+    }
+    add_other_parents(keeps_own, parents, up, scratch);
+}
+
+/// Turns each parent's W o in `up` into its message.
+#[inline(always)]
+pub fn add_other_parents(keeps_own: bool, parents: Inbox, mut up: &mut [f64], scratch: &mut [f64]) {
     let terms = &mut scratch.as_chunks_mut::<2>().0[..parents.len()];
     let (mut z, mut start) = (0.0, 0);
-    for (parent, (down, term)) in zip(parents.iter(), &mut *terms).enumerate() {
-        let likelihood = &mut up[start..start + down.len()];
-        // k = Wᵀ b and p = Σ k; the likelihood is W o.
-        matrix::add_rows_and_dot(simd, width, table(parent), (down, p), (o, likelihood));
-        *term = [z, vector::dot(down, likelihood)];
+    for (down, term) in zip(parents.iter(), &mut *terms) {
+        *term = [z, vector::dot(down, &up[start..])];
         z += term[1]; // Z = o · p
         start += down.len();
     }

@@ -12,6 +12,8 @@ mod inspect;
 mod linear_sum;
 mod noisy_or;
 mod product;
+mod shared_sum;
+mod sheet;
 
 use std::collections::HashMap;
 
@@ -28,7 +30,7 @@ use isocortex_core::{
     model::{NoisyOr, Table},
     network::{Pathway, Sheet},
 };
-use isocortex_kernels::{vector, vectorized};
+use isocortex_kernels::vector;
 pub use product::Wide;
 
 use crate::{
@@ -84,13 +86,16 @@ pub fn memory(network: &Network, area: &Sheet) -> f64 {
     links.extend(network.pathways_to(area).into_iter().filter(|pathway| pathway.source != area.id));
     let couplings: f64 =
         links.into_iter().filter(sends).map(|link| Couplings::memory(network, link)).sum();
-    couplings + area.count() as f64 * (size_of::<Column>() as f64 + 8.0 * area.kind.size() as f64)
+    couplings
+        + area.count() as f64 * (size_of::<Column>() as f64 + 4.0 + 8.0 * area.kind.size() as f64)
 }
 
 /// A block of random variables.
 pub struct SumProduct {
     describe: fn(&Site) -> Result<Variable, ModelError>,
     columns: Vec<Column>,
+    /// Where each column's bias times its evidence starts in `vectors`.
+    locals: Vec<u32>,
     /// Biases and priors, and their products with evidence.
     vectors: Vec<f64>,
     /// Each column's `o · p`, not normalised.
@@ -99,6 +104,8 @@ pub struct SumProduct {
     /// The tables of the columns that own several.
     table_lists: Vec<Vec<usize>>,
     parent_tables: ParentTables,
+    /// Present if the linear sums of this block, which is then one area, are matrix products.
+    shared_sum: Option<shared_sum::SharedSum>,
     couplings: Couplings,
     scratch: Vec<f64>,
     /// Where a vector or table with this hash was last put. Real networks repeat them often.
@@ -114,8 +121,7 @@ struct Column {
     belief: u32,
     /// Where its bias times its prior starts in `vectors`.
     bias: u32,
-    /// Where that times its evidence does.
-    local: u32,
+
     /// How many parents, children and two-way lateral neighbours it has.
     parents: u32,
     children: u32,
@@ -128,6 +134,8 @@ struct Column {
     /// Whether its children get its belief, and not a message each.
     broadcasts: bool,
     family: Family,
+    /// How many columns from this one on, up to a few, fit the same [`sheet`] kernel.
+    sheet: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -152,11 +160,13 @@ impl SumProduct {
         SumProduct {
             describe: |site| site.kind::<K>().describe(site),
             columns: Vec::new(),
+            locals: Vec::new(),
             vectors: Vec::new(),
             beliefs: Vec::new(),
             tables: Vec::new(),
             table_lists: Vec::new(),
             parent_tables: ParentTables::default(),
+            shared_sum: None,
             couplings: Couplings::default(),
             scratch: Vec::new(),
             known: HashMap::new(),
@@ -171,8 +181,12 @@ impl Block for SumProduct {
     }
 
     fn fire(&mut self, batch: &mut Batch) -> Result<(), Failure> {
-        vectorized!(simd => self.fire_batch(simd, batch));
+        self.fire_batch(batch);
         Ok(())
+    }
+
+    fn least_batch(&self) -> usize {
+        self.shared_sum.as_ref().map_or(1, |_| shared_sum::LEAST_BATCH)
     }
 
     fn belief(&self, column: usize, belief: &mut [f64]) {
@@ -188,16 +202,16 @@ impl Block for SumProduct {
     }
 
     fn clamp(&mut self, index: usize, evidence: Option<&[f64]>) {
-        let column = &mut self.columns[index];
+        let column = &self.columns[index];
         let Some(evidence) = evidence else {
-            column.local = column.bias;
+            self.locals[index] = column.bias;
             return;
         };
-        column.local = *self.clamped.entry(index).or_insert_with(|| {
+        self.locals[index] = *self.clamped.entry(index).or_insert_with(|| {
             self.vectors.extend(evidence);
             (self.vectors.len() - evidence.len()) as u32
         });
-        let (bias, local) = (column.bias as usize, column.local as usize);
+        let (bias, local) = (column.bias as usize, self.locals[index] as usize);
         self.vectors.copy_within(bias..bias + evidence.len(), local);
         let local = &mut self.vectors[local..][..evidence.len()];
         std::iter::zip(&mut *local, tables::scaled(evidence))

@@ -61,6 +61,13 @@ impl<'a> Inbox<'a> {
         &self.messages[self.slots[port].range()]
     }
 
+    /// The message on one input, when it is known to be `width` long.
+    #[inline(always)]
+    pub fn get_sized(&self, port: usize, width: usize) -> &'a [f64] {
+        let offset = self.slots[port].offset();
+        &self.messages[offset..offset + width]
+    }
+
     /// Some of the inputs.
     #[inline(always)]
     #[must_use]
@@ -159,7 +166,13 @@ impl<'a> Rows<'a> {
     /// The inbox of a column of the block.
     #[inline(always)]
     pub fn inbox(&self, column: usize) -> Inbox<'a> {
-        let (next, head) = (self.heads[column + 1], self.heads[column]);
+        self.inboxes(column..column + 1)
+    }
+
+    /// The inboxes of neighbouring columns, end to end.
+    #[inline(always)]
+    pub fn inboxes(&self, columns: Range<usize>) -> Inbox<'a> {
+        let (next, head) = (self.heads[columns.end], self.heads[columns.start]);
         let slots = &self.inputs[head.input as usize..next.input as usize];
         Inbox { slots, messages: self.messages }
     }
@@ -193,6 +206,12 @@ impl<'a> Batch<'a> {
     #[inline(always)]
     pub fn inbox(&self, column: usize) -> Inbox<'a> {
         self.rows.inbox(column)
+    }
+
+    /// The inboxes of some of the columns, end to end.
+    #[inline(always)]
+    pub fn inboxes(&self, columns: Range<usize>) -> Inbox<'a> {
+        self.rows.inboxes(columns)
     }
 
     /// The outbox of a column.

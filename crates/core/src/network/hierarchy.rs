@@ -78,5 +78,17 @@ impl Network {
                 neighbours(area, Incoming).map(|child| self.areas[child].level.saturating_add(1));
             self.areas[area].level = given[area].or(over.max()).unwrap_or(0);
         }
+        self.gather_waves();
+    }
+
+    /// Brings together areas that are not linked, without changing the order of any that are. A
+    /// sweep then gives the same result, and can fire each wave as one batch.
+    fn gather_waves(&mut self) {
+        let mut waves = vec![0; self.areas.len()];
+        for &area in &self.order {
+            let linked = self.hierarchy.neighbors_undirected(NodeIndex::new(area));
+            waves[area] = 1 + linked.map(|other| waves[other.index()]).max().unwrap_or(0);
+        }
+        self.order.sort_by_key(|&area| (waves[area], self.areas[area].kind.size()));
     }
 }

@@ -3,8 +3,6 @@
 
 use std::mem;
 
-use isocortex_kernels::vectorized;
-
 use super::{Scheduler, Step};
 use crate::{Error, shard::Shard};
 
@@ -23,17 +21,15 @@ impl Scheduler for Random {
             self.order.swap(column, key.with(column as u64).below(column + 1));
         }
         let mut awake = mem::take(&mut shard.awake);
-        let fired = vectorized!(_simd => {
-            for &column in &self.order {
-                let column = column as usize;
-                if awake.remove(column) {
-                    shard.activate(column..column + 1, &mut awake)?;
-                }
+        let fired = self.order.iter().map(|&column| column as usize).try_for_each(|column| {
+            if awake.remove(column) {
+                shard.activate(column..column + 1, &mut awake)
+            } else {
+                Ok(())
             }
-            Ok(())
         });
         shard.tally.busy = !awake.is_empty();
         shard.awake = awake;
-        fired
+        Ok(fired?)
     }
 }

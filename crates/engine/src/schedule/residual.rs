@@ -4,7 +4,6 @@
 //! makes every queue operation constant time, at a third of the cost of a heap.
 
 use isocortex_core::wiring::Post;
-use isocortex_kernels::vectorized;
 
 use super::{Scheduler, Step};
 use crate::{
@@ -105,14 +104,11 @@ impl Scheduler for Residual {
             self.raise(column, TOP);
             end = column;
         }
-        let fired = vectorized!(_simd => {
-            for _ in 0..shard.wiring.columns() {
-                let Some(column) = self.pop() else { break };
-                shard.activate(column..column + 1, self)?;
-            }
-            Ok(())
-        });
+        for _ in 0..shard.wiring.columns() {
+            let Some(column) = self.pop() else { break };
+            shard.activate(column..column + 1, self)?;
+        }
         shard.tally.busy = self.occupied != 0;
-        fired
+        Ok(())
     }
 }

@@ -2,8 +2,6 @@
 
 use std::{mem, ops::Range};
 
-use isocortex_kernels::vectorized;
-
 use super::{Scheduler, Step};
 use crate::{Error, bits::Bits, shard::Shard};
 
@@ -28,7 +26,7 @@ impl Cursor {
     pub fn next(&mut self, shard: &Shard, awake: &mut Bits) -> Option<Range<usize>> {
         if let Cursor::Up(end) = *self {
             if let Some(column) = awake.last_before(end) {
-                let batch = Self::take(shard, awake, column, false);
+                let batch = awake.take_falling(shard.wave_start(column), column);
                 *self = Cursor::Up(batch.start);
                 return Some(batch);
             }
@@ -36,17 +34,9 @@ impl Cursor {
         }
         let Cursor::Down(start) = *self else { return None };
         let column = awake.first_from(start)?;
-        let batch = Self::take(shard, awake, column, true);
+        let batch = awake.take_rising(column, shard.wave_end(column));
         *self = Cursor::Down(batch.end);
         Some(batch)
-    }
-
-    #[inline(always)]
-    fn take(shard: &Shard, awake: &mut Bits, column: usize, rising: bool) -> Range<usize> {
-        match shard.is_independent(column) {
-            true => awake.remove_run(column, shard.batch_from(column, rising)),
-            false => awake.remove_run(column, column..column + 1),
-        }
     }
 }
 
@@ -55,14 +45,14 @@ impl Scheduler for Sweep {
         let shard = &mut shards[0];
         let mut awake = mem::take(&mut shard.awake);
         let mut cursor = Cursor::bottom(shard);
-        let swept = vectorized!(_simd => {
-            while let Some(columns) = cursor.next(shard, &mut awake) {
-                shard.activate(columns, &mut awake)?;
-            }
-            Ok(())
-        });
+        let mut swept = Ok(());
+        while swept.is_ok()
+            && let Some(columns) = cursor.next(shard, &mut awake)
+        {
+            swept = shard.activate(columns, &mut awake);
+        }
         shard.tally.busy = !awake.is_empty();
         shard.awake = awake;
-        swept
+        Ok(swept?)
     }
 }

@@ -21,7 +21,7 @@ impl Scheduler for Synchronous {
         let fired = each(zip(&mut *shards, &mut self.next), true, |(shard, next)| {
             let mut first = 0;
             while first < shard.wiring.columns() {
-                let columns = shard.batch_from(first, true);
+                let columns = shard.batch_from(first);
                 first = columns.end;
                 let mut restless = false;
                 let written = &mut next[shard.wiring.values_of(columns.clone())];

@@ -10,12 +10,12 @@ use isocortex_core::{
     model::{Clock, Wire},
     wiring::{Mailbox, Post},
 };
-use isocortex_kernels::{Key, Width, vectorized, with_width};
+use isocortex_kernels::{Key, vector};
 
 use super::{Scheduler, Step, calendar::Calendar, each};
 use crate::{
     Error,
-    bits::Bits,
+    bits::{Bits, SparseBits},
     shard::{Courier, Shard, soften},
     transport::{Letter, Parcel},
 };
@@ -24,6 +24,9 @@ use crate::{
 const LONGEST_WAIT: f64 = 16.0;
 /// Fewer messages than this in a step are not worth waking threads for.
 const PARALLEL_LOAD: u64 = 4000;
+
+/// A shard's messages to itself are filed in piles of this many, while they are in cache.
+const PILE: usize = 256;
 
 pub struct Timed {
     offices: Vec<Office>,
@@ -48,7 +51,7 @@ struct Office {
     /// The columns that are in the calendar.
     booked: Bits,
     /// The columns that fire at this tick.
-    due: Bits,
+    due: SparseBits,
     outgoing: Vec<Parcel>,
     now: u64,
     sample: u64,
@@ -69,6 +72,7 @@ impl Scheduler for Timed {
         for office in &mut self.offices {
             office.calendar.clear();
             office.booked.clear();
+            office.due.clear();
             office.sequences.fill(0);
             office.mailboxes.iter_mut().for_each(|(_, sequence)| *sequence = 0);
             office.in_flight = 0;
@@ -147,7 +151,7 @@ impl Office {
                 .collect(),
             sequences: vec![0; wiring.posts.len()],
             booked: Bits::new(wiring.columns()),
-            due: Bits::new(wiring.columns()),
+            due: SparseBits::new(wiring.columns()),
             outgoing: Vec::new(),
             now: 0,
             sample: 0,
@@ -166,14 +170,13 @@ impl Office {
         while let Some(tick) = self.calendar.next(self.now).filter(|&tick| tick < step.horizon) {
             self.now = tick;
             shard.tally.last_tick = tick;
-            vectorized!(_simd => self.tick(shard))?;
+            self.tick(shard)?;
         }
         shard.tally.lost += mem::take(&mut self.lost);
         shard.tally.crossed += mem::take(&mut self.crossed);
         Ok(())
     }
 
-    #[inline(always)]
     fn tick(&mut self, shard: &mut Shard) -> Result<(), Failure> {
         let Some(mut bucket) = self.calendar.take(self.now) else { return Ok(()) };
         let mut values = &bucket.mail.values[..];
@@ -185,10 +188,10 @@ impl Office {
             (message, values) = values.split_at(slot.width());
             if letter.sequence.wrapping_sub(*newest).cast_signed() > 0 {
                 *newest = letter.sequence;
-                with_width!(slot.width(), width => {
-                    shard.messages[slot.offset()..][..width.get()].copy_from_slice(&message[..width.get()]);
-                });
-                if self.booked.insert(column as usize) {
+                vector::copy(&mut shard.messages[slot.range()], message);
+                if self.clocks.is_empty() {
+                    self.due.insert(column as usize);
+                } else if self.booked.insert(column as usize) {
                     match self.strike(column as usize, self.now) {
                         tick if tick == self.now => bucket.firings.push(column),
                         tick => self.calendar.at(tick).firings.push(column),
@@ -204,28 +207,28 @@ impl Office {
                 shard.tally.messages += 1;
             }
         }
-        self.sort(&mut bucket.firings);
-        let mut firings = &bucket.firings[..];
-        while let Some(&first) = firings.first() {
-            let batch = shard.batch_from(first as usize, true);
-            let run =
-                zip(batch, firings).take_while(|&(column, &due)| column == due as usize).count();
-            firings = &firings[run..];
-            let columns = first as usize..first as usize + run;
-            self.booked.remove_run(columns.start, columns.clone());
-            shard.activate(columns, self)?;
+        for &column in &bucket.firings {
+            self.booked.remove(column as usize);
+            self.due.insert(column as usize);
         }
         self.calendar.recycle(bucket);
+        // In order, so that neighbours fire as a batch and memory is read from end to end.
+        self.due.sort();
+        while let Some(columns) = self.due.take_run(|first| shard.batch_from(first).end) {
+            shard.activate(columns, self)?;
+            if self.outgoing[self.shard].letters.len() >= PILE {
+                self.file_own();
+            }
+        }
+        self.file_own();
         Ok(())
     }
 
-    /// Orders columns, so that neighbours fire as a batch and memory is read in order.
-    fn sort(&mut self, columns: &mut Vec<u32>) {
-        if columns.len() * 512 < self.due.bound() {
-            return columns.sort_unstable();
-        }
-        columns.drain(..).for_each(|column| _ = self.due.insert(column as usize));
-        self.due.drain(|column| columns.push(column as u32));
+    fn file_own(&mut self) {
+        let mut own = Parcel { from: self.shard, ..mem::take(&mut self.outgoing[self.shard]) };
+        self.file(&own);
+        own.clear();
+        self.outgoing[self.shard] = own;
     }
 
     /// The first tick from `earliest` on at which a column's clock strikes.
@@ -253,15 +256,15 @@ impl Office {
         }
     }
 
-    /// Enters another shard's messages in the calendar.
+    /// Enters a parcel's messages in the calendar.
     fn file(&mut self, parcel: &Parcel) {
-        let mut values = &parcel.values[..];
+        let (mut values, first_mailbox) = (&parcel.values[..], self.first_mailbox[parcel.from]);
+        self.in_flight += parcel.letters.len() as u64;
         for letter in &parcel.letters {
-            let address = self.first_mailbox[parcel.from] + letter.address;
+            let address = first_mailbox + letter.address;
             let message;
             (message, values) = values.split_at(self.mailboxes[address as usize].0.slot.width());
             self.calendar.at(letter.due.into()).mail.push(Letter { address, ..*letter }, message);
-            self.in_flight += 1;
         }
     }
 }
@@ -287,13 +290,7 @@ impl Courier for Office {
         }
         let due = self.now + u64::from(wire.delay) + fate.below(wire.jitter as usize + 1) as u64;
         let letter = Letter { address: post.address, sequence, due: due as u32 };
-        if post.shard as usize == self.shard {
-            let address = self.first_mailbox[self.shard] + post.address;
-            self.calendar.at(due).mail.push(Letter { address, ..letter }, message);
-            self.in_flight += 1;
-        } else {
-            self.outgoing[post.shard as usize].push(letter, message);
-            self.crossed += 1;
-        }
+        self.outgoing[post.shard as usize].push(letter, message);
+        self.crossed += u64::from(post.shard as usize != self.shard);
     }
 }

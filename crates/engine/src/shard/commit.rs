@@ -15,7 +15,7 @@ use crate::{bits::Bits, outcome::least};
 /// multiply it back up.
 const MAGNIFY: f64 = 1e3;
 /// But never more finely than this share of the tolerance, or a vanishing entry would never rest.
-const FINEST: f64 = 1e-9;
+const FINEST: f64 = 1e-6;
 
 /// What a schedule does with the news of a firing.
 pub trait Courier {
@@ -38,20 +38,54 @@ impl Courier for Bits {
     }
 }
 
-/// The largest difference, or NaN if there is one: as integers, the bits of NaN are the greatest.
+/// Whether a message has changed enough to be sent.
 #[inline(always)]
-fn largest_change(new: &[f64], old: &[f64]) -> f64 {
-    let bits = zip(new, old)
-        .fold(0, |most, (new, old)| i64::max(most, (new - old).abs().to_bits() as i64));
-    f64::from_bits(bits as u64)
+fn has_moved(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> bool {
+    let (finest, at_zero) = match payload {
+        Payload::Distribution => (FINEST * tolerance, 0.0),
+        _ => (tolerance, tolerance),
+    };
+    zip(new, old).fold(false, |moved, (&new, &old)| {
+        let scaled = MAGNIFY * tolerance * vector::larger(new, old);
+        let allowed = vector::smaller(vector::larger(scaled, finest), tolerance);
+        moved | ((new - old).abs() > if new == 0.0 { at_zero } else { allowed })
+    })
 }
 
-/// Whether a distribution whose entries moved by at most `tolerance` has changed all the same.
-#[inline(always)]
-fn small_entries_moved(new: &[f64], old: &[f64], tolerance: f64) -> bool {
-    zip(new, old).fold(false, |moved, (&new, &old)| {
-        let scale = vector::larger(MAGNIFY * vector::larger(new, old), FINEST);
-        moved | ((new - old).abs() > tolerance * scale) | ((new == 0.0) != (old == 0.0))
+/// Collects the outputs that moved, and the largest change.
+struct List<'a> {
+    moved: &'a mut [(usize, f64)],
+    count: usize,
+    most: u64,
+    /// The next output to be judged.
+    output: usize,
+}
+
+impl List<'_> {
+    #[inline(always)]
+    fn add(&mut self, change: f64, moved: bool) {
+        self.moved[self.count] = (self.output, change);
+        self.count += usize::from(moved);
+        self.most = self.most.max(change.to_bits());
+        self.output += 1;
+    }
+
+    #[inline(always)]
+    fn add_distributions<const N: usize>(&mut self, new: &[f64], old: &[f64], tolerance: f64) {
+        for (new, old) in zip(new.as_chunks::<N>().0, old.as_chunks::<N>().0) {
+            self.add(
+                vector::largest_gap(new, old),
+                has_moved(new, old, Payload::Distribution, tolerance),
+            );
+        }
+    }
+}
+
+#[inline(never)]
+fn judge_wide(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f64, bool) {
+    vectorized!(simd => {
+        let change = vector::largest_gap_wide(simd, new, old);
+        (change, change > tolerance || (change > 0.0 && has_moved(new, old, payload, tolerance)))
     })
 }
 
@@ -95,75 +129,141 @@ impl Shard {
         let written = &mut fresh[..values.len()];
         let fired = self.fire(columns.clone(), written, |column| courier.wake(column, 1.0));
         if fired.is_ok() {
-            for column in columns {
-                self.commit(column, written, values.start, courier);
+            let plain = self.treatments.is_empty() && self.meter.is_none();
+            if !(plain && self.commit(columns.clone(), written, values.start, courier)) {
+                self.commit_each(columns, written, values.start, courier);
             }
         }
         self.fresh = fresh;
         fired
     }
 
-    /// `written` holds what belongs at `base` and after in the array of messages.
+    /// Sends the outputs that moved, unless any is not finite. `written` holds what belongs at
+    /// `base` and after in the array of messages.
     #[inline(always)]
     fn commit(
         &mut self,
-        column: usize,
+        columns: Range<usize>,
+        written: &[f64],
+        base: usize,
+        courier: &mut impl Courier,
+    ) -> bool {
+        let (residual, moved) = self.judge(columns, written, base);
+        if residual.is_finite() {
+            self.tally.residual = vector::larger(residual, self.tally.residual);
+            self.send(moved, written, base, courier);
+        }
+        residual.is_finite()
+    }
+
+    /// [`commit`](Self::commit), with damping, lesions and readings, which go column by column.
+    #[inline(never)]
+    fn commit_each(
+        &mut self,
+        columns: Range<usize>,
         written: &mut [f64],
         base: usize,
         courier: &mut impl Courier,
     ) {
-        let (mut residual, mut sent, mut finite) = (0.0, 0, true);
-        let outputs = self.wiring.outputs_of(column..column + 1);
-        for pair in self.wiring.outputs[outputs.start..=outputs.end].windows(2) {
-            let (output, slot) = (&pair[0], pair[0].slot);
-            let treatment = self.treatments.get(output.lane as usize);
-            let (change, moved) = with_width!(slot.width(), width => {
-                let new = &mut written[slot.offset() - base..][..width.get()];
-                let old = &mut self.messages[slot.offset()..][..width.get()];
-                treatment.inspect(|treatment| treatment.silence(output, new));
-                let change = largest_change(new, old);
-                let moved = match change {
-                    _ if change > self.tolerance => change < f64::INFINITY,
-                    _ if change > 0.0 && slot.payload() == Payload::Distribution => {
-                        small_entries_moved(new, old, self.tolerance)
-                    }
-                    _ => false,
-                };
-                if moved {
-                    if let Some(&Treatment { damping, .. }) = treatment && damping > 0.0 {
-                        damp(new, old, damping, slot.payload());
-                        courier.wake(column, damping * change);
-                    }
-                    old.copy_from_slice(new);
+        let place = |output: &Output| output.slot.offset() - base..output.slot.range().end - base;
+        for column in columns {
+            for output in &self.wiring.outputs[self.wiring.outputs_of(column..column + 1)] {
+                if let Some(treatment) = self.treatments.get(output.lane as usize) {
+                    treatment.silence(output, &mut written[place(output)]);
                 }
-                (change, moved)
-            });
-            finite &= change < f64::INFINITY;
-            residual = vector::larger(change, residual);
-            if moved {
-                let readers = &self.wiring.readers
-                    [output.first_reader as usize..pair[1].first_reader as usize];
-                sent += readers.len() as u64;
-                for reader in readers {
-                    match reader.delivery() {
-                        Delivery::InPlace(reader) => courier.wake(reader, change),
-                        Delivery::Posted(post) => {
-                            courier.post(
-                                post,
-                                &self.wiring.posts[post],
-                                output.lane,
-                                &self.messages[slot.range()],
-                            );
+            }
+            let (residual, moved) = self.judge(column..column + 1, written, base);
+            let moved = if residual.is_finite() { moved } else { 0 };
+            for &(output, change) in &self.moved[..moved] {
+                let output = &self.wiring.outputs[output];
+                let damping =
+                    self.treatments.get(output.lane as usize).map_or(0.0, |lane| lane.damping);
+                if damping > 0.0 {
+                    damp(
+                        &mut written[place(output)],
+                        &self.messages[output.slot.range()],
+                        damping,
+                        output.slot.payload(),
+                    );
+                    courier.wake(column, damping * change);
+                }
+            }
+            let sent = self.send(moved, written, base, courier);
+            self.record(column, residual, sent);
+        }
+    }
+
+    /// Lists the outputs that moved at the start of `self.moved`. Returns the largest change and
+    /// their number. It does not branch on the messages, since no processor could predict them.
+    #[inline(always)]
+    fn judge(&mut self, columns: Range<usize>, written: &[f64], base: usize) -> (f64, usize) {
+        let (outputs, values) =
+            (self.wiring.outputs_of(columns.clone()), self.wiring.values_of(columns));
+        let (messages, tolerance) = (&self.messages[..], self.tolerance);
+        let mut list = List { moved: &mut self.moved, count: 0, most: 0, output: outputs.start };
+        let (new, old) = (&written[values.start - base..values.end - base], &messages[values]);
+        match self.common_width {
+            Some(2) => list.add_distributions::<2>(new, old, tolerance),
+            Some(3) => list.add_distributions::<3>(new, old, tolerance),
+            _ => {
+                for &Output { slot, .. } in &self.wiring.outputs[outputs] {
+                    let (new, old) = (
+                        &written[slot.offset() - base..slot.range().end - base],
+                        &messages[slot.range()],
+                    );
+                    match (slot.width(), slot.payload()) {
+                        (2, Payload::Distribution) => {
+                            list.add_distributions::<2>(new, old, tolerance)
+                        }
+                        (3, Payload::Distribution) => {
+                            list.add_distributions::<3>(new, old, tolerance)
+                        }
+                        (4, Payload::Distribution) => {
+                            list.add_distributions::<4>(new, old, tolerance)
+                        }
+                        (1, Payload::State) => list.add((new[0] - old[0]).abs(), new[0] != old[0]),
+                        (_, payload) => {
+                            let (change, moved) = judge_wide(new, old, payload, tolerance);
+                            list.add(change, moved);
                         }
                     }
                 }
             }
         }
-        self.tally.messages += sent;
-        self.record(column, if finite { residual } else { f64::NAN }, sent);
+        (f64::from_bits(list.most), list.count)
     }
 
+    /// Sends the first `moved` listed outputs. Returns the number of messages.
     #[inline(always)]
+    fn send(
+        &mut self,
+        moved: usize,
+        written: &[f64],
+        base: usize,
+        courier: &mut impl Courier,
+    ) -> u64 {
+        let (wiring, messages) = (&self.wiring, &mut self.messages[..]);
+        let mut sent = 0;
+        for &(index, change) in &self.moved[..moved] {
+            let (readers, Output { slot, lane, .. }) =
+                (wiring.readers_of(index), wiring.outputs[index]);
+            let start = slot.offset();
+            let message = &written[start - base..start - base + slot.width()];
+            vector::copy(&mut messages[slot.range()], message);
+            sent += readers.len() as u64;
+            for reader in readers {
+                match reader.delivery() {
+                    Delivery::InPlace(reader) => courier.wake(reader, change),
+                    Delivery::Posted(post) => {
+                        courier.post(post, &wiring.posts[post], lane, message)
+                    }
+                }
+            }
+        }
+        self.tally.messages += sent;
+        sent
+    }
+
     fn record(&mut self, column: usize, residual: f64, sent: u64) {
         if residual.is_finite() {
             self.tally.residual = vector::larger(residual, self.tally.residual);
@@ -194,14 +294,14 @@ impl Shard {
     /// Judges and damps what a batch wrote into `next`, the other array of a synchronous round,
     /// where every output is sent.
     pub fn commit_all(&mut self, columns: Range<usize>, next: &mut [f64]) {
-        vectorized!(_simd => {
+        vectorized!(simd => {
             let outputs = self.wiring.outputs_of(columns.clone());
             let treated = if self.treatments.is_empty() { 0..0 } else { outputs.clone() };
             for output in &self.wiring.outputs[treated.clone()] {
                 self.treatments[output.lane as usize].silence(output, &mut next[output.slot.range()]);
             }
             let values = self.wiring.values_of(columns.clone());
-            let change = largest_change(&next[values.clone()], &self.messages[values]);
+            let change = vector::largest_gap_wide(simd, &next[values.clone()], &self.messages[values]);
             if change.is_finite() && self.meter.is_none() {
                 self.tally.residual = self.tally.residual.max(change);
             } else {
@@ -211,7 +311,7 @@ impl Shard {
                 || change > self.tolerance
                 || self.wiring.outputs[outputs].iter().any(|&Output { slot, .. }| {
                     let (new, old) = (&next[slot.range()], &self.messages[slot.range()]);
-                    slot.payload() == Payload::Distribution && small_entries_moved(new, old, self.tolerance)
+                    has_moved(new, old, slot.payload(), self.tolerance)
                 });
             for &Output { slot, lane, .. } in &self.wiring.outputs[treated] {
                 let damping = self.treatments[lane as usize].damping;
@@ -229,7 +329,7 @@ impl Shard {
     fn record_all(&mut self, column: usize, next: &mut [f64]) {
         let values = self.wiring.values_of(column..column + 1);
         let (new, old) = (&mut next[values.clone()], &self.messages[values]);
-        let change = largest_change(new, old);
+        let change = vector::largest_gap(new, old);
         if !change.is_finite() {
             new.copy_from_slice(old);
         }

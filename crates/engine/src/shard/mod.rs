@@ -10,10 +10,10 @@ use std::{ops::Range, sync::Arc};
 pub use commit::Courier;
 use isocortex_core::{
     ModelError, Network,
-    actor::{Activity, Batch, Failure, Moment, Rows},
+    actor::{Activity, Batch, Failure, Moment, Payload, Rows},
     model::Schedule,
     network::Sheet,
-    wiring::{Ends, Partition, Placed, Wiring},
+    wiring::{Delivery, Ends, Partition, Placed, Wiring},
 };
 pub use scope::Scope;
 pub use state::soften;
@@ -60,14 +60,20 @@ pub struct Shard {
     pub outgoing: Vec<Parcel>,
     /// What the columns that are firing write.
     fresh: Vec<f64>,
+    /// Room to list those of their outputs that moved, and by how much.
+    moved: Vec<(usize, f64)>,
     reports: Vec<(usize, Activity)>,
     pub tolerance: f64,
+    /// The width of every output, if all are distributions of one width.
+    common_width: Option<usize>,
     /// By lane; empty while no lane is damped or silent.
     treatments: Vec<Treatment>,
     /// Where runs of equal resting values stop in `messages`.
     rest: Vec<(usize, f64)>,
-    /// By block: how many columns make a batch, and whether none of them reads another.
-    batches: Vec<(usize, bool)>,
+    /// By block: how many columns make a batch.
+    batches: Vec<usize>,
+    /// Where each wave starts: a batch in which no column reads another.
+    waves: Bits,
     /// The areas that have columns here, in the order of those columns.
     areas: Vec<usize>,
     clamped: Bits,
@@ -95,31 +101,60 @@ impl Shard {
             meter: None,
             outgoing: vec![Parcel::default(); partition.shards()],
             fresh: Vec::new(),
+            moved: Vec::new(),
             reports: Vec::new(),
             tolerance: network.settings().tolerance,
+            common_width: common_width(&wiring),
             treatments: Vec::new(),
             rest: state::resting_runs(&wiring),
             batches: Vec::new(),
+            waves: Bits::new(wiring.columns() + 1),
             areas: network.order().iter().copied().filter(here).collect(),
             clamped: Bits::new(wiring.columns()),
             wiring,
             blocks,
         };
-        for placed in &shard.blocks {
-            let written = |column| shard.wiring.values_of(column..column + 1).len();
-            let widest = placed.columns.clone().map(written).max().unwrap_or(0).max(1);
-            let count =
-                (BATCH / widest).max(placed.block.least_batch()).clamp(1, placed.columns.len());
-            let (area, _) = shard.locate(placed.columns.start);
-            let one_area = shard.wiring.spans[area.id].columns() == placed.columns;
-            let recurrent =
-                || network.pathways_from(area).iter().any(|link| link.target == area.id);
-            let batch = (count, one_area && !recurrent());
-            shard.fresh.resize(shard.fresh.len().max(count * widest), 0.0);
-            shard.batches.push(batch);
-        }
+        shard.plan_batches();
         shard.heal();
         Ok(shard)
+    }
+
+    fn plan_batches(&mut self) {
+        let wiring = &self.wiring;
+        for placed in &self.blocks {
+            let most = |size: fn(&Wiring, Range<usize>) -> Range<usize>| {
+                placed
+                    .columns
+                    .clone()
+                    .map(|column| size(wiring, column..column + 1).len())
+                    .fold(1, usize::max)
+            };
+            let widest = most(Wiring::values_of);
+            let count =
+                (BATCH / widest).max(placed.block.least_batch()).clamp(1, placed.columns.len());
+            self.batches.push(count);
+            self.fresh.resize(self.fresh.len().max(count * widest), 0.0);
+            self.moved.resize(self.moved.len().max(count * most(Wiring::outputs_of)), (0, 0.0));
+
+            // The wave ends at the first column that reads one of it, or is read by one.
+            let (mut start, mut end) = (placed.columns.start, placed.columns.start);
+            for column in placed.columns.clone() {
+                let readers = wiring
+                    .outputs_of(column..column + 1)
+                    .flat_map(|output| wiring.readers_of(output));
+                let readers = readers.filter_map(|reader| match reader.delivery() {
+                    Delivery::InPlace(reader) => Some(reader),
+                    Delivery::Posted(_) => None,
+                });
+                if column == end || readers.clone().any(|reader| (start..column).contains(&reader))
+                {
+                    self.waves.insert(column);
+                    (start, end) = (column, column + count);
+                }
+                end = readers.filter(|&reader| reader > column).fold(end, usize::min);
+            }
+        }
+        self.waves.insert(wiring.columns());
     }
 
     /// The area of one of the shard's columns, and the column's index there.
@@ -143,21 +178,23 @@ impl Shard {
         (placed, column - first, rows(&self.wiring, first, &self.messages))
     }
 
-    /// The columns that may be in one batch with `column`, reaching up from it or else down.
+    /// The columns from `first` on that may be in one batch.
     #[inline(always)]
-    pub fn batch_from(&self, column: usize, rising: bool) -> Range<usize> {
-        let block = self.wiring.heads[column].block as usize;
-        let (columns, count) = (&self.blocks[block].columns, self.batches[block].0);
-        match rising {
-            true => column..columns.end.min(column + count),
-            false => columns.start.max((column + 1).saturating_sub(count))..column + 1,
-        }
+    pub fn batch_from(&self, first: usize) -> Range<usize> {
+        let block = self.wiring.heads[first].block as usize;
+        first..self.blocks[block].columns.end.min(first + self.batches[block])
     }
 
-    /// Whether `column` and the rest of its block give the same results together as in turn.
+    /// The first of the columns that give the same results fired with `column` as fired in turn.
     #[inline(always)]
-    pub fn is_independent(&self, column: usize) -> bool {
-        self.batches[self.wiring.heads[column].block as usize].1
+    pub fn wave_start(&self, column: usize) -> usize {
+        self.waves.last_before(column + 1).unwrap_or(column)
+    }
+
+    /// The end of those columns.
+    #[inline(always)]
+    pub fn wave_end(&self, column: usize) -> usize {
+        self.waves.first_from(column + 1).unwrap_or(column + 1)
     }
 
     /// Fires a batch into `written`, and calls `restless` for each column that wants to go again.
@@ -211,6 +248,15 @@ impl Shard {
     pub fn is_stopped(&self) -> bool {
         self.tally.impossible.is_some() || self.tally.diverged.is_some()
     }
+}
+
+fn common_width(wiring: &Wiring) -> Option<usize> {
+    let width = wiring.outputs[0].slot.width();
+    let mut slots =
+        wiring.outputs[wiring.outputs_of(0..wiring.columns())].iter().map(|output| output.slot);
+    slots
+        .all(|slot| (slot.width(), slot.payload()) == (width, Payload::Distribution))
+        .then_some(width)
 }
 
 #[inline(always)]

@@ -113,6 +113,48 @@ fn linear_sums_and_noisy_ors_equal_their_expanded_tables() {
 }
 
 #[test]
+fn shared_tables_as_matrix_products_equal_private_copies() {
+    let table = |seed: u64| {
+        let row = |u: u64| {
+            (0..18)
+                .map(|x| 0.01 + f64::from(Key::new(seed).with(u).below(18) == x) * 0.82)
+                .collect::<Vec<_>>()
+        };
+        (0..7).map(row).collect::<Vec<_>>()
+    };
+    let [shared, private] = [(true, 2), (false, 20)].map(|(shared, count)| {
+        let tables: Vec<_> = (0..count).map(|edge| table(edge % 2)).collect();
+        model(&format!(
+            r#"(areas: {{"up": (grid: (1, 10), column: Besom(units: 7)), "down": (grid: (1, 11), column: Besom(units: 18))}},
+                links: [Vertical(below: "down", above: "up", field: Window(size: (1, 2)), shared: {shared}, weights: Tables({tables:?}))],
+                stimuli: [(on: "down[0,4]", show: State("3"), noise: 0.1)], run: (schedule: Sync, tolerance: 1e-12))"#
+        ))
+    });
+    assert_close(&converged(&shared), &converged(&private), 1e-11);
+    assert_eq!(run(&shared, 3).1, converged(&shared));
+}
+
+#[test]
+fn a_sheet_has_the_same_bits_in_lanes_and_equals_dense_tables() {
+    for (states, radius) in [(2, 1.0), (3, 1.5), (4, 1.0)] {
+        let sheet = |coupling: &str| {
+            model(&format!(
+                r#"(areas: {{"s": (grid: (5, 13), column: Bayes(states: {states}, random_field: 1))}},
+                links: [Lateral(within: "s", field: Radius({radius:?}), coupling: {coupling})],
+                stimuli: [(on: "s[2,5]", show: State("1"))], run: (schedule: Sync, tolerance: 1e-12))"#
+            ))
+        };
+        // One entry off by a rounding error keeps the table from being recognised as diagonal.
+        let entry = |a, b| if a == b { 0.2f64.exp() + a as f64 * 1e-15 } else { 1.0 };
+        let table: Vec<Vec<_>> =
+            (0..states).map(|a| (0..states).map(|b| entry(a, b)).collect()).collect();
+        let beliefs = converged(&sheet("Potts(0.2)"));
+        assert_close(&beliefs, &converged(&sheet(&format!("Table({table:?})"))), 1e-11);
+        assert_eq!(run(&sheet("Potts(0.2)"), 7).1, beliefs);
+    }
+}
+
+#[test]
 fn a_column_may_own_several_tables() {
     let model = model(
         r#"(nodes: {

@@ -6,7 +6,6 @@ use std::{
 };
 
 use isocortex_core::{actor::Failure, wiring::Post};
-use isocortex_kernels::vectorized;
 
 use super::{
     Move,
@@ -100,7 +99,6 @@ impl<'a> Worker<'a> {
     }
 
     /// Returns the number of firings, which is zero only if nothing is awake.
-    #[inline(always)]
     fn stint(&mut self) -> Result<usize, Failure> {
         let (mut fired, mut turned) = (0, false);
         while fired < STINT {
@@ -132,7 +130,7 @@ impl Work for Worker<'_> {
     fn advance(&mut self) -> Progress {
         self.record(Move::Fire);
         mem::swap(&mut self.shard.awake, &mut self.desk.awake);
-        let fired = vectorized!(_simd => self.stint());
+        let fired = self.stint();
         mem::swap(&mut self.shard.awake, &mut self.desk.awake);
         let Limits { budget, spent, interrupt } = self.limits;
         match fired {

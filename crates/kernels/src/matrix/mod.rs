@@ -1,10 +1,13 @@
 //! Products of a row-major matrix with vectors.
 
+mod batched;
+
 use std::iter::zip;
 
+pub use batched::{rows_added, rows_dotted};
 use fearless_simd::{f64x4, prelude::*};
 
-use crate::{Width, vector};
+use crate::{Width, vector, vectorized};
 
 /// Rows taken together, so that each load of a vector serves several.
 const TILE: usize = 4;
@@ -21,8 +24,7 @@ pub fn add_rows(width: impl Width, matrix: &[f64], weights: &[f64], sums: &mut [
 
 /// Both products in one pass over the matrix: [`add_rows`], and `dots[i] = row i · vector`.
 #[inline(always)]
-pub fn add_rows_and_dot<S: Simd>(
-    simd: S,
+pub fn add_rows_and_dot(
     width: impl Width,
     matrix: &[f64],
     (weights, sums): (&[f64], &mut [f64]),
@@ -31,7 +33,34 @@ pub fn add_rows_and_dot<S: Simd>(
     let width = width.get();
     let (vector, sums) = (&vector[..width], &mut sums[..width]);
     let (matrix, dots) = (&matrix[..weights.len() * width], &mut dots[..weights.len()]);
-    let tiled = if width > 4 { weights.len() / TILE * TILE } else { 0 };
+    if width > 4 {
+        return wide(matrix, weights, sums, vector, dots);
+    }
+    row_by_row(matrix, weights, sums, vector, dots);
+}
+
+#[inline(always)]
+fn row_by_row(matrix: &[f64], weights: &[f64], sums: &mut [f64], vector: &[f64], dots: &mut [f64]) {
+    for (row, (&weight, dot)) in zip(matrix.chunks_exact(vector.len()), zip(weights, dots)) {
+        *dot = vector::dot(row, vector);
+        vector::add_scaled(sums, weight, row);
+    }
+}
+
+fn wide(matrix: &[f64], weights: &[f64], sums: &mut [f64], vector: &[f64], dots: &mut [f64]) {
+    vectorized!(simd => tiled(simd, matrix, weights, sums, vector, dots));
+}
+
+#[inline(always)]
+fn tiled<S: Simd>(
+    simd: S,
+    matrix: &[f64],
+    weights: &[f64],
+    sums: &mut [f64],
+    vector: &[f64],
+    dots: &mut [f64],
+) {
+    let (width, tiled) = (vector.len(), weights.len() / TILE * TILE);
     for top in (0..tiled).step_by(TILE) {
         let rows: [&[f64]; TILE] =
             std::array::from_fn(|row| &matrix[(top + row) * width..][..width]);
@@ -56,17 +85,13 @@ pub fn add_rows_and_dot<S: Simd>(
             vector::add_scaled(&mut sums[rest..], weights[row], &rows[row][rest..]);
         }
     }
-    let rows = matrix[tiled * width..].chunks_exact(width);
-    for (row, (&weight, dot)) in zip(rows, zip(&weights[tiled..], &mut dots[tiled..])) {
-        *dot = vector::dot(row, vector);
-        vector::add_scaled(sums, weight, row);
-    }
+    row_by_row(&matrix[tiled * width..], &weights[tiled..], sums, vector, &mut dots[tiled..]);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Key, vectorized};
+    use crate::Key;
 
     #[test]
     fn both_products_match_their_definitions_at_every_shape() {
@@ -77,7 +102,7 @@ mod tests {
             let [matrix, weights, vector]: [Vec<f64>; 3] =
                 [draw(1, height * width), draw(2, height), draw(3, width)];
             let (mut sums, mut dots) = (vec![0.0; width], vec![0.0; height]);
-            vectorized!(simd => add_rows_and_dot(simd, width, &matrix, (&weights, &mut sums), (&vector, &mut dots)));
+            add_rows_and_dot(width, &matrix, (&weights, &mut sums), (&vector, &mut dots));
             for (x, sum) in sums.iter().enumerate() {
                 let expected: f64 = (0..height).map(|u| weights[u] * matrix[u * width + x]).sum();
                 assert!((sum - expected).abs() < 1e-13);
