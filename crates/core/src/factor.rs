@@ -114,8 +114,22 @@ impl FactorGraph {
         let draws = self.states.iter().enumerate();
         let mut states: Vec<usize> =
             draws.map(|(column, &count)| key(column).below(count)).collect();
+        let mut row = Vec::new();
         for factor in self.factors.iter().filter(|factor| factor.conditional) {
-            self.redraw(factor.owner(), &[factor], &mut states, key(factor.owner()).with(0));
+            let (owner, parents) = (factor.owner(), factor.parents());
+            row.clear();
+            if let Form::LinearSum(tables) = &factor.form {
+                // A linear sum is one parent, chosen at random, deciding alone.
+                let chosen = key(owner).with(u64::MAX).below(tables.len());
+                row.extend(tables[chosen].view().row(states[parents[chosen]]));
+            } else {
+                let state =
+                    |own: usize, i: usize| parents.get(i).map_or(own, |&parent| states[parent]);
+                row.extend(
+                    (0..self.states[owner]).map(|own| self.value(factor, |i| state(own, i))),
+                );
+            }
+            states[owner] = key(owner).with(0).choose(&row).unwrap_or(0);
         }
         if self.factors.iter().all(|factor| factor.conditional) {
             return states;

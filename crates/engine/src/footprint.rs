@@ -67,7 +67,7 @@ impl Footprint {
         /// While wiring: the record of one end of a connection, and of its output.
         const END: f64 = 28.0;
         /// A factor, with its scope and table, while a stimulus is sampled.
-        const FACTOR: f64 = 250.0;
+        const FACTOR: f64 = 150.0;
         let columns = network.columns() as f64;
         let connections: f64 = network.pathways().iter().map(|pathway| pathway.edges()).sum();
         let (mut messages, mut outputs, mut stored, mut delivered, mut work) =
@@ -106,7 +106,8 @@ impl Footprint {
             .events()
             .iter()
             .any(|event| matches!(&event.change, Change::Clamp(evidence) if evidence.is_sampled()));
-        let sampling = if sampled { wiring + (columns + connections) * FACTOR } else { 0.0 };
+        let sampling =
+            if sampled { wiring + kinds + (columns + connections) * FACTOR } else { 0.0 };
         let bytes = kinds + ports + wiring.max(running + sampling);
         Footprint { columns: network.columns(), connections, messages, bytes, work }
     }

@@ -6,6 +6,7 @@
 pub mod dispatch;
 pub mod lanes;
 pub mod matrix;
+pub mod memory;
 mod random;
 pub mod single;
 pub mod vector;

@@ -71,6 +71,10 @@ impl FullTable {
             && self.source == *source
     }
 
+    pub fn source(&self) -> &Table {
+        &self.source
+    }
+
     /// The working space that [`fire`](Self::fire) needs.
     pub fn scratch(&self) -> usize {
         // Parents of one state add a level without making it longer.

@@ -97,6 +97,9 @@ impl SumProduct {
                     current(owner).map(|table| table.rows().map(|row| row[1]).collect()).collect();
                 add(parents, true, Form::NoisyOr { leak: self.vectors[leak as usize], strengths });
             }
+            (Family::Table(table), Dependence::Tables { conditional: Some((1.., _)), .. }) => {
+                add(parents, true, Form::Table(self.tables[table as usize].source().clone()));
+            }
             (_, Dependence::Tables { conditional, undirected }) => {
                 let tables = conditional.map(|table| (true, table)).into_iter();
                 for (conditional, (count, table)) in

@@ -1,6 +1,6 @@
 //! One table per parent, for the columns of a block.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use isocortex_core::{
     actor::{Owner, Site, Visitor},
@@ -33,6 +33,8 @@ struct Shared {
     start: usize,
     /// Places in the field, states of the parent, states of the child.
     shape: [usize; 3],
+    /// Its tables as last copied out, so that a million factors need not hold a copy each.
+    copies: OnceLock<Vec<Table>>,
 }
 
 impl ParentTables {
@@ -75,6 +77,7 @@ impl ParentTables {
                 name: format!("link{written}"),
                 start: self.values.len(),
                 shape: [link.offsets(), parent, site.area.kind.size()],
+                copies: OnceLock::new(),
             });
             for offset in 0..link.offsets() {
                 self.push(&super::vertical(site.network, link, offset, link.shared_key(offset)));
@@ -94,8 +97,18 @@ impl ParentTables {
 
     /// A copy of the table of a column's parent that has `rows` states.
     pub fn table(&self, column: usize, parent: usize, rows: usize) -> Table {
-        let states = self.columns[column].states;
-        Table::new(states, self.get(column, parent)[..rows * states].to_vec())
+        let Owned { states, first_parent, .. } = self.columns[column];
+        let (start, size) = (self.starts[first_parent + parent], rows * states);
+        let copy = |start: usize| Table::new(states, self.values[start..][..size].to_vec());
+        let range = |link: &Shared| link.start..link.start + link.shape.iter().product::<usize>();
+        match self.shared.iter().find(|link| range(link).contains(&start)) {
+            Some(link) => {
+                let copies =
+                    link.copies.get_or_init(|| range(link).step_by(size).map(copy).collect());
+                copies[(start - link.start) / size].clone()
+            }
+            None => copy(start),
+        }
     }
 
     /// Shows a column's private tables, stacked, as `tables`; or each link's shared ones.
@@ -109,7 +122,10 @@ impl ParentTables {
         };
         match owner {
             Owner::Shared => {
-                self.shared.iter().for_each(|link| show(&link.name, &link.shape, link.start))
+                for link in &mut self.shared {
+                    link.copies.take();
+                    show(&link.name, &link.shape, link.start);
+                }
             }
             Owner::Column(column) => {
                 let Owned { ref private, states, .. } = self.columns[column];

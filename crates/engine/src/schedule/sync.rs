@@ -2,6 +2,8 @@
 
 use std::{iter::zip, mem};
 
+use isocortex_kernels::memory;
+
 use super::{Scheduler, Step, collect_mail, each};
 use crate::{Error, shard::Shard};
 
@@ -12,7 +14,9 @@ pub struct Synchronous {
 
 impl Synchronous {
     pub fn new(shards: &[Shard]) -> Self {
-        Synchronous { next: shards.iter().map(|shard| vec![0.0; shard.messages.len()]).collect() }
+        Synchronous {
+            next: shards.iter().map(|shard| memory::zeros(shard.messages.len())).collect(),
+        }
     }
 }
 

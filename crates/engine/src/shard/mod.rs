@@ -92,7 +92,7 @@ impl Shard {
         let mut shard = Shard {
             id,
             network: network.clone(),
-            messages: vec![0.0; wiring.len],
+            messages: isocortex_kernels::memory::zeros(wiring.len),
             awake: Bits::new(wiring.columns()),
             disturbed: false,
             scope: None,

@@ -1,0 +1,23 @@
+//! Large arrays.
+
+/// An array of zeros. On Linux a large one asks for huge pages, which makes first touching it
+/// several times faster.
+pub fn zeros(len: usize) -> Vec<f64> {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
+    let mut zeros = vec![0.0; len];
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let skipped = zeros.as_ptr().align_offset(HUGE_PAGE).min(len);
+        let aligned = &mut zeros[skipped..];
+        let bytes = size_of_val(aligned) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            // SAFETY: the range lies within `zeros`, and this advice changes none of its contents.
+            #[expect(unsafe_code)]
+            unsafe {
+                libc::madvise(aligned.as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
+    zeros
+}
