@@ -280,7 +280,7 @@ impl Shard {
     pub fn answer(&mut self, written: &mut [f64]) -> Result<(), Failure> {
         let mut first = 0;
         while first < self.wiring.columns() {
-            let columns = self.batch_from(first, true);
+            let columns = self.batch_from(first);
             first = columns.end;
             self.fire(columns.clone(), &mut written[self.wiring.values_of(columns)], |_| {})?;
         }

@@ -68,7 +68,6 @@ fn add_strip<'a, S: Simd, const WIDE: usize>(
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain loops unroll, and keep all in registers")]
 fn add_tile<S: Simd, const TALL: usize, const WIDE: usize>(
     simd: S,
     (matrix, width, height): (&[f64], usize, usize),
@@ -142,7 +141,6 @@ fn dot_rows<S: Simd, const TALL: usize>(
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain loops unroll, and keep all in registers")]
 fn dot_tile<S: Simd, const TALL: usize, const ROWS: usize>(
     simd: S,
     (matrix, width, height): (&[f64], usize, usize),
