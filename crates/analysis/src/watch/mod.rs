@@ -2,14 +2,12 @@
 
 mod film;
 mod probe;
-mod residuals;
 mod thinned;
 mod timing;
 
 pub use film::{Camera, Film, Frame, Screen, pictured};
 use isocortex_engine::{Error, Outcome, Reading, Simulation, Until};
 pub use probe::Recorder;
-pub use residuals::residual_curve;
 pub use timing::{AreaTimes, Stopwatch};
 
 /// Something that follows a run.
