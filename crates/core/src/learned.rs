@@ -5,7 +5,7 @@ use std::{fmt::Debug, ops::AddAssign, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ModelError, Network,
+    Model, ModelError, Network,
     actor::{Owner, Visitor},
     network::Sheet,
 };
@@ -23,6 +23,9 @@ pub trait Weighted {
 pub trait WeightStore: Debug + Send + Sync {
     /// Overwrites the weights of `target`, which is wired from `network`.
     fn restore(&self, network: &Network, target: &mut dyn Weighted) -> Result<(), ModelError>;
+
+    /// The model that was trained.
+    fn model(&self) -> &Model;
 
     /// The training that made them.
     fn record(&self) -> &Record;
@@ -54,6 +57,8 @@ pub struct Record {
     pub total: u64,
     /// A checksum of the data.
     pub data: u32,
+    /// Tells apart the trained weights that it started from, if it did not start afresh.
+    pub parent: Option<u64>,
     /// The learning curve.
     pub curve: Vec<Point>,
     /// The samples since its last point.

@@ -5,6 +5,8 @@
 //! Whatever goes wrong is one [`Error`], which names the file, the place and the cause.
 
 pub mod bif;
+pub mod checkpoint;
+pub mod data;
 pub mod edges;
 mod error;
 pub mod evidence;

@@ -11,6 +11,7 @@ use isocortex_core::{Model, ModelError, Network, Registry, Step};
 
 use crate::{
     Error, Override, Result, bif,
+    checkpoint::{Checkpoint, is_checkpoint},
     files::{self, Source},
     from_ron,
     native::scan,
@@ -65,12 +66,16 @@ pub struct ModelFile {
 }
 
 impl ModelFile {
-    /// Reads a `.ron`, `.bif` or `.uai` file, gzipped or not.
+    /// Reads a `.ron`, `.bif` or `.uai` file, gzipped or not, or a `.safetensors` checkpoint.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         path.metadata().map_err(|error| Error::io("read", path, &error))?;
-        let format = Format::of(path)?;
-        let mut file = Self::parse(Source::read(path)?, format)?;
+        let mut file = match is_checkpoint(path) {
+            true => Checkpoint::open(path)?.into_model_file(),
+            false => {
+                Format::of(path).and_then(|format| Self::parse(Source::read(path)?, format))?
+            }
+        };
         file.origin.path = path.to_owned();
         Ok(file)
     }

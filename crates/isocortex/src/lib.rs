@@ -27,6 +27,7 @@ mod cases;
 pub mod cli;
 mod convert;
 mod machine;
+pub mod training;
 
 use std::{path::Path, sync::Arc};
 
@@ -63,6 +64,7 @@ pub fn simulate(network: &Arc<Network>) -> Result<Simulation, engine::Error> {
 pub fn explain(origin: &Origin, error: engine::Error) -> Error {
     match error {
         engine::Error::Model(error) => origin.place(error),
+        engine::Error::Data { place, cause, help } => Error::new(cause).in_file(place).help(help),
         error => Error::new(error).in_file(origin.path().display()),
     }
 }

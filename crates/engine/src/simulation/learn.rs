@@ -3,7 +3,7 @@
 use std::{iter::zip, ops::Range, sync::Arc};
 
 use isocortex_core::{
-    Network,
+    ModelError, Network,
     actor::{Failure, Owner, Settled, Updates, Visitor},
     learned::Weighted,
     network::Sheet,
@@ -46,26 +46,30 @@ impl Simulation {
     pub fn fork(&mut self, network: &Arc<Network>, resources: &Resources) -> Result<Self, Error> {
         let mut fork = Simulation::new(network.clone(), resources)?;
         fork.interrupt = self.interrupt.clone();
-        fork.copy_weights(self)?;
+        self.give_weights(network, &mut fork)?;
         Ok(fork)
     }
 
-    /// Overwrites the weights with those of `source`, one column at a time.
-    pub fn copy_weights(&mut self, source: &mut Simulation) -> Result<(), Error> {
-        let (own, other) = (self.network.clone(), source.network.clone());
+    /// Gives these weights to `target`, which is wired from `network`, one column at a time.
+    pub(crate) fn give_weights(
+        &mut self,
+        network: &Network,
+        target: &mut dyn Weighted,
+    ) -> Result<(), ModelError> {
+        let own = self.network.clone();
         let mut arrays: Vec<(String, ArrayD<f64>)> = Vec::new();
-        for area in own.areas() {
-            let twin = other.area(&area.name)?;
+        for area in network.areas() {
+            let twin = own.area(&area.name)?;
             let mut fits = twin.grid == area.grid;
             for owner in area.owners().take(if fits { usize::MAX } else { 0 }) {
                 arrays.clear();
-                source.visit(twin, owner, 0, &mut |name, array| {
+                self.visit(twin, owner, 0, &mut |name, array| {
                     arrays.push((name.to_owned(), array.to_owned()));
                 });
                 for copy in 0.. {
                     let mut left = arrays.iter();
                     let held =
-                        self.visit(area, owner, copy, &mut |name, mut array| match left.next() {
+                        target.visit(area, owner, copy, &mut |name, mut array| match left.next() {
                             Some((known, values))
                                 if known == name && values.shape() == array.shape() =>
                             {
@@ -82,7 +86,7 @@ impl Simulation {
             if !fits {
                 let message =
                     format!("a change has given `{}` weights of another shape", area.name);
-                return Err(area.path().error(message).into());
+                return Err(area.path().error(message));
             }
         }
         Ok(())

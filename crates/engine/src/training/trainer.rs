@@ -3,18 +3,20 @@
 use std::{iter::zip, mem, sync::Arc};
 
 use isocortex_core::{
-    Network,
+    Model, Network,
     actor::Moment,
-    learned::{Point, Record},
+    learned::{Learned, Point, Record},
     network::Course,
     samples::Samples,
 };
+use parking_lot::Mutex;
 
 use super::{
     Exam,
     cache::Cache,
     evaluate::evaluate,
     feed::{Input, check_labels},
+    memory::InMemory,
     phase::Phase,
 };
 use crate::{Error, Resources, Simulation};
@@ -101,12 +103,13 @@ impl Trainer {
         &mut self.simulation
     }
 
-    /// A simulation of `network`, at rest, with the weights as they are.
-    pub fn finish(mut self, network: &Arc<Network>) -> Result<Simulation, Error> {
-        self.cache = Cache::default();
-        self.rewire(network)?;
-        self.simulation.reset();
-        Ok(self.simulation)
+    /// The weights as they are, for simulations of `model` to start from.
+    pub fn into_learned(self, model: Model) -> Learned {
+        Learned(Arc::new(InMemory {
+            simulation: Mutex::new(self.simulation),
+            model,
+            record: self.record,
+        }))
     }
 
     /// The index of the phase that the next sample belongs to, or of the last phase.
@@ -166,13 +169,6 @@ impl Trainer {
         Ok(())
     }
 
-    fn rewire(&mut self, network: &Arc<Network>) -> Result<(), Error> {
-        if !Arc::ptr_eq(network, self.simulation.network()) {
-            self.simulation = self.simulation.fork(network, &self.resources)?;
-        }
-        Ok(())
-    }
-
     fn enter(&mut self, phase: usize) -> Result<(), Error> {
         if self.active.as_ref().is_some_and(|(active, _)| *active == phase) {
             return Ok(());
@@ -185,7 +181,9 @@ impl Trainer {
         {
             self.cache = Cache::new(stage.samples.count(), self.cache_budget(phase));
         }
-        self.rewire(&stage.network)?;
+        if !Arc::ptr_eq(&stage.network, self.simulation.network()) {
+            self.simulation = self.simulation.fork(&stage.network, &self.resources)?;
+        }
         let lesson = &self.course.lessons[phase];
         let active = Phase::start(&mut self.simulation, &self.course, lesson, stage.samples)?;
         self.active = Some((phase, active));
@@ -241,7 +239,7 @@ impl Trainer {
         self.active = None;
         let simulation = match &mut self.tested {
             (network, _) if Arc::ptr_eq(network, self.simulation.network()) => &mut self.simulation,
-            (_, Some(twin)) => twin.copy_weights(&mut self.simulation).map(|()| twin)?,
+            (network, Some(twin)) => self.simulation.give_weights(network, twin).map(|()| twin)?,
             (network, twin) => twin.insert(self.simulation.fork(network, &self.resources)?),
         };
         let task = Some(self.course.questions[question].name.clone());

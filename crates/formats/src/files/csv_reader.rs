@@ -84,8 +84,9 @@ impl<'a> Csv<'a> {
             let to = start + reader.position().byte() as usize;
             let from = to - source.text()[from..to].trim_start_matches('\n').len();
             let blank = record.iter().rev().take_while(|cell| cell.trim().is_empty()).count();
-            record.truncate(record.len() - blank);
-            more.then(|| Row { csv: self, span: from..to, cells: record.clone() })
+            let width = record.len();
+            record.truncate(width - blank);
+            more.then(|| Row { csv: self, span: from..to, width, cells: record.clone() })
         });
         rows.filter(|row| !row.is_empty())
     }
@@ -96,6 +97,7 @@ impl<'a> Csv<'a> {
 pub struct Row<'a> {
     csv: Csv<'a>,
     span: Range<usize>,
+    width: usize,
     cells: csv::StringRecord,
 }
 
@@ -103,6 +105,16 @@ impl Row<'_> {
     /// The number of cells, up to the last that holds something.
     pub fn len(&self) -> usize {
         self.cells.len()
+    }
+
+    /// The number of cells, with the empty ones at its end.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Where it starts in the text.
+    pub fn start(&self) -> usize {
+        self.span.start
     }
 
     /// Whether no cell holds anything.

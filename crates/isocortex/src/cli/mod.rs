@@ -12,10 +12,13 @@
 
 mod check;
 mod convert;
+mod eval;
 mod options;
 mod output;
+mod progress;
 mod run;
 mod table;
+mod train;
 
 use std::{
     ffi::OsString,
@@ -43,6 +46,10 @@ enum Command {
     Check(check::Check),
     /// Settle a model, and show the verdict and the beliefs
     Run(run::Run),
+    /// Train a model on its data, and write a checkpoint
+    Train(train::Train),
+    /// Test a checkpoint, and show its error
+    Eval(eval::Eval),
     /// Convert between RON, BIF and UAI, or make a model from a CSV list of edges
     Convert(convert::Convert),
 }
@@ -52,6 +59,8 @@ impl Command {
         match self {
             Command::Check(command) => command.execute(registry, out),
             Command::Run(command) => command.execute(registry, out),
+            Command::Train(command) => command.execute(registry, out),
+            Command::Eval(command) => command.execute(registry, out),
             Command::Convert(command) => command.execute(registry, out),
         }
     }
@@ -94,6 +103,7 @@ enum Status {
     BadInput = 1,
     BadUsage = 2,
     NotConverged = 3,
+    Interrupted = 130,
 }
 
 impl From<&Verdict> for Status {

@@ -17,7 +17,7 @@ const MAX_THREADS: u64 = 1024;
 // The model, and the options that every command has.
 #[derive(Args)]
 pub struct ModelArgs {
-    /// A .ron, .bif or .uai file, gzipped or not
+    /// A .ron, .bif or .uai file, gzipped or not, or a .safetensors checkpoint
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
     /// Change a field of the model, such as `areas.V1.units=8` or `links[0].up.delay=3`

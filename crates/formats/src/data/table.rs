@@ -1,0 +1,137 @@
+//! CSV files with a row for each sample.
+
+use isocortex_core::{ModelError, samples::Shape};
+
+use super::{
+    raw::{Labels, Places, Raw},
+    store::Store,
+};
+use crate::{
+    Error, Result,
+    files::{Csv, Row, Source},
+};
+
+/// The headings of a column of labels.
+const LABELS: [&str; 6] = ["label", "labels", "class", "target", "digit", "category"];
+/// The headings of a first column that only counts the rows.
+const COUNTERS: [&str; 3] = ["", "id", "index"];
+
+/// The rows of `source` that `keep` picks by their number from 0. The labels are in the `named`
+/// columns, or under a usual heading, or else in the last `needed` columns.
+pub fn read(
+    source: &Source,
+    named: Option<&[String]>,
+    needed: usize,
+    keep: impl Fn(usize) -> bool,
+) -> Result<Raw> {
+    let mut rows = Csv::new(source).rows().peekable();
+    let (mut header, mut first) = (None, rows.next());
+    while let Some(row) = first.take_if(|row| is_heading(row, rows.peek())) {
+        (header, first) = (Some(row), rows.next());
+    }
+    let first = first.ok_or_else(|| source.error(0..0, "the file holds no samples"))?;
+    let header = header.filter(|header| header.len() + 1 >= first.len() && header.len() > 1);
+    let layout = Layout::new(header.as_ref(), &first, named, needed)?;
+
+    let (mut store, mut sample) = (Store::default(), Vec::new());
+    let (mut lines, mut texts, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut line, mut counted, mut unreadable) = (1, 0, (0, None));
+    let rows = std::iter::once(first.clone()).chain(rows).enumerate();
+    for row in rows.filter_map(|(number, row)| keep(number).then_some(row)) {
+        if row.len() > layout.width || row.width() < layout.width {
+            let cause = format!("this row has {} cells, and the first {}", row.len(), layout.width);
+            return Err(row.error(layout.width.min(row.len() - 1), Error::new(cause)));
+        }
+        sample.clear();
+        layout
+            .inputs
+            .iter()
+            .try_for_each(|&cell| row.number(cell).map(|value| sample.push(value)))?;
+        store.push(&sample, Shape::plane(1, sample.len())).map_err(|error| row.error(0, error))?;
+        for &cell in &layout.labels {
+            texts.push(row.text(cell).to_owned());
+            let text = &texts[texts.len() - 1];
+            let is_void = text.parse::<f64>().is_ok_and(|number| !number.is_finite());
+            numbers.push(match text.is_empty() {
+                true => f64::NAN,
+                false if is_void => row.number(cell)?,
+                false if unreadable.0 > 1000 => f64::NAN,
+                false => row.number(cell).unwrap_or_else(|error| {
+                    unreadable = (unreadable.0 + 1, unreadable.1.take().or(Some(error)));
+                    f64::NAN
+                }),
+            });
+        }
+        line += source.text()[counted..row.start()].bytes().filter(|&byte| byte == b'\n').count();
+        counted = row.start();
+        lines.push(line);
+    }
+
+    if layout.guessed && texts.len() >= 20 && texts.iter().all(|text| *text == texts[0]) {
+        let error = Error::new("the last column is the same in every row, so it holds no labels");
+        return Err(first.error(layout.width - 1, error.help("name their column in `data.labels`")));
+    }
+    let numeric = numbers.iter().filter(|number| !number.is_nan()).count();
+    let labels = match unreadable {
+        (_, None) => Labels::Numbers(numbers),
+        // A word among numbers is a slip, and no class.
+        (words, Some(error)) if words < numeric => return Err(error),
+        _ => Labels::Texts(texts),
+    };
+    Ok(Raw { store, labels, places: Places::Rows(source.name().to_owned(), lines) })
+}
+
+/// Whether `row` is a title or a header, and no sample.
+fn is_heading(row: &Row, next: Option<&Row>) -> bool {
+    let is_word =
+        |text: &str| !text.is_empty() && text.replacen(',', ".", 1).parse::<f64>().is_err();
+    let words = row.texts().filter(|text| is_word(text)).count();
+    // A table of pandas numbers its columns.
+    let numbers = || row.texts().filter(|text| !is_word(text) && !text.is_empty());
+    let counts_up =
+        numbers().count() > 4 && numbers().zip(0..).all(|(text, at)| text.parse() == Ok(at));
+    let is_title = words > 0 && next.is_some_and(|next| next.len() > row.len() + 1);
+    2 * words > row.len() || row.find(&LABELS).is_some() || counts_up || is_title
+}
+
+/// What each column holds.
+struct Layout {
+    width: usize,
+    inputs: Vec<usize>,
+    labels: Vec<usize>,
+    /// Whether nothing said where the labels are.
+    guessed: bool,
+}
+
+impl Layout {
+    fn new(
+        header: Option<&Row>,
+        first: &Row,
+        named: Option<&[String]>,
+        needed: usize,
+    ) -> Result<Self> {
+        let width = header.map_or(first.len(), Row::len);
+        let column = |name: &String| {
+            let by_number = || name.parse().ok().filter(|&cell| cell < width);
+            header.and_then(|header| header.find(&[name])).or_else(by_number).ok_or_else(|| {
+                let error =
+                    ModelError::unknown("column", name, header.iter().flat_map(|row| row.texts()));
+                header.unwrap_or(first).error(0, error)
+            })
+        };
+        let headed = header.and_then(|header| header.find(&LABELS)).filter(|_| needed <= 1);
+        let labels = match (named, headed) {
+            (Some(names), _) => names.iter().map(column).collect::<Result<_>>()?,
+            (None, Some(cell)) => vec![cell],
+            (None, None) => (width.saturating_sub(needed)..width).collect::<Vec<_>>(),
+        };
+        let counted = header.is_some_and(|header| header.find(&COUNTERS) == Some(0));
+        let inputs: Vec<_> =
+            (usize::from(counted)..width).filter(|cell| !labels.contains(cell)).collect();
+        if inputs.is_empty() {
+            return Err(first.error(0, Error::new("the rows hold labels, and nothing else")));
+        }
+        let guessed = named.is_none() && headed.is_none() && needed > 0;
+        Ok(Layout { width, inputs, labels, guessed })
+    }
+}
