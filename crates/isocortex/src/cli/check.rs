@@ -26,7 +26,9 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
-        let loaded = Loaded::new(self.model.read(registry)?, &self.evidence, registry)?;
+        let file = self.model.read(registry)?;
+        let loaded = Loaded::new(file.clone(), &self.evidence, registry)?;
+        crate::training::check_changes(&file, registry)?;
         let (network, resources) = (&*loaded.network, self.model.resources());
         let footprint = Footprint::of(network);
         let fits = resources.memory_limit.is_none_or(|limit| footprint.bytes <= limit as f64);

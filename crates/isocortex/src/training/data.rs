@@ -8,7 +8,7 @@ use super::{Control, Event};
 use crate::{
     Error, Model, ModelFile, Network, Result,
     formats::data::{Dataset, Loader, Part, Raw, is_known_name},
-    model::Data,
+    model::{Data, Recognition},
 };
 
 /// The samples that a job runs on.
@@ -29,10 +29,13 @@ pub enum Input<'a> {
 }
 
 impl Input<'_> {
-    /// The model with this input as its source, and its paths starting from the working folder.
+    /// The model as it is trained and tested: with this input as its source, and its paths starting
+    /// from the working folder.
     pub(super) fn apply(&self, file: &ModelFile) -> ModelFile {
         let (mut applied, folder) = (file.clone(), folder_of(file.origin.path()));
         move_paths(&mut applied.model, |path| folder.join(path));
+        // Random variables learn from their winners, and a checkpoint is run as it was trained.
+        applied.model.run.recognition.get_or_insert(Recognition::HillClimbing);
         let data = &mut applied.model.data;
         match *self {
             Input::Model => {}
