@@ -22,10 +22,13 @@
 //! [`Network`] with a [`Registry`] that has your own kinds, and give [`Simulation::new`] your own
 //! [`Resources`]. [`cli::main`] is the whole command line.
 
+pub mod agent;
 mod beliefs;
 mod cases;
 pub mod cli;
 mod convert;
+mod explanation;
+mod learned_tables;
 mod machine;
 pub mod training;
 
@@ -34,6 +37,7 @@ use std::{path::Path, sync::Arc};
 pub use beliefs::{Beliefs, Selection};
 pub use cases::settle_cases;
 pub use convert::convert;
+pub use explanation::{Explainer, Explanation, Search};
 pub use isocortex_columns::{self as columns, registry};
 pub use isocortex_core::{
     Model, ModelError, Network, Registry, actor, factor, model, network, wiring,
@@ -41,6 +45,7 @@ pub use isocortex_core::{
 pub use isocortex_engine::{self as engine, Footprint, Outcome, Resources, Simulation, Verdict};
 pub use isocortex_formats::{self as formats, Error, Format, ModelFile, Origin, Override, Result};
 pub use isocortex_kernels as kernels;
+pub use learned_tables::{learns_only_tables, with_learned_tables};
 pub use machine::{available_memory, resources};
 pub use ndarray;
 

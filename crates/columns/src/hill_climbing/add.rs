@@ -195,6 +195,14 @@ fn check_inputs(site: &Site) -> Result<(), ModelError> {
         let expected = tie.message(toward_here, site.network, port.pathway);
         (port.message.payload, port.message.width) == (expected.payload, expected.width)
     };
+    let is_parent = |port: &Port| {
+        let tie = Tie::of(site.network, port.pathway);
+        port.role == Role::Above && matches!(tie, Tie::Sum | Tie::Table)
+    };
+    if site.inputs[tables::parents(site).len()..].iter().any(is_parent) {
+        let message = "the link to a `Value` column must come after those to the column's parents";
+        return Err(ModelError::new(message));
+    }
     match site.inputs.iter().find(|port| !fits(port)) {
         Some(port) => Err(ModelError::new(format!(
             "`{}` climbs from state to state, but `{}` sends something else",

@@ -22,8 +22,10 @@ pub fn parent_links<'a>(network: &'a Network, area: &Sheet) -> Vec<&'a Pathway> 
 
 /// The inputs from a column's parents, which come first.
 pub fn parents<'a>(site: &Site<'a>) -> &'a [Port<'a>] {
-    let is_parent = |port: &Port| port.role == Role::Above && port.pathway.is_parental();
-    &site.inputs[..site.inputs.partition_point(is_parent)]
+    let is_parent = |port: &&Port| {
+        port.role == Role::Above && port.pathway.is_parental() && port.peer.kind.states().is_some()
+    };
+    &site.inputs[..site.inputs.iter().take_while(is_parent).count()]
 }
 
 /// The bytes that [`ParentTables`] holds for `area`.

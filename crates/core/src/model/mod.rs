@@ -1,5 +1,6 @@
 //! A network as its author describes it: plain data that mirrors the model file.
 
+mod agent;
 mod area;
 mod data;
 mod link;
@@ -14,6 +15,7 @@ mod training;
 
 use std::{fmt, marker::PhantomData};
 
+pub use agent::Agent;
 pub use area::{Area, Clock, ColumnSpec, Size};
 pub use data::{Bars, Data, MAX_SAMPLE_LENGTH, Patches, Regression, Synthetic, Transform};
 use indexmap::IndexMap;
@@ -68,6 +70,9 @@ pub struct Model {
     /// How it is trained and tested.
     #[serde(skip_serializing_if = "is_default")]
     pub training: Training,
+    /// How it acts in a world.
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: Option<Agent>,
     /// What a study of it varies, unless told otherwise.
     #[serde(skip_serializing_if = "is_default")]
     pub study: Sweeps,

@@ -10,6 +10,7 @@
 //! Each command is one file, whose arguments have an `execute` method. Results go to `out`, and
 //! all else to standard error.
 
+mod act;
 mod check;
 mod convert;
 mod eval;
@@ -50,6 +51,8 @@ enum Command {
     Train(train::Train),
     /// Test a checkpoint, and show its error
     Eval(eval::Eval),
+    /// Let a model learn its way through a gridworld, and show the moves it prefers
+    Act(act::Act),
     /// Convert between RON, BIF and UAI, or make a model from a CSV list of edges
     Convert(convert::Convert),
 }
@@ -61,6 +64,7 @@ impl Command {
             Command::Run(command) => command.execute(registry, out),
             Command::Train(command) => command.execute(registry, out),
             Command::Eval(command) => command.execute(registry, out),
+            Command::Act(command) => command.execute(registry, out),
             Command::Convert(command) => command.execute(registry, out),
         }
     }

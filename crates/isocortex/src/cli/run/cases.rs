@@ -6,12 +6,12 @@ use std::{
     time::Instant,
 };
 
-use super::write_outcome;
+use super::{Found, Run, write_outcome};
 use crate::{
-    Beliefs, Error, Network, Outcome, Selection, Simulation, Verdict,
+    Beliefs, Error, Network, Outcome, Registry, Selection, Simulation, Verdict,
     cli::{
         Failure, Out, Result, Status,
-        options::{Loaded, ModelArgs},
+        options::Loaded,
         output::{JsonObject, counted, duration, grouped, note},
     },
     formats::{
@@ -22,7 +22,8 @@ use crate::{
 };
 
 pub fn run(
-    model: &ModelArgs,
+    Run { model, explanation, .. }: &Run,
+    registry: &Registry,
     loaded: &Loaded,
     cases: &Cases,
     selection: &Selection,
@@ -33,10 +34,14 @@ pub fn run(
     let load_seconds = start.elapsed().as_secs_f64();
     let describe = |case: &Case, simulation: &mut Simulation, outcome: &Outcome| {
         let beliefs = Beliefs::new(selection, |area| simulation.beliefs(area));
-        let mut text = Vec::new();
+        let resources = crate::resources(Some(1));
+        let found = explanation.search(network, &case.stimuli, outcome, registry, &resources);
+        let found = found.map_err(|error| loaded.explain(error))?;
+        let (mut text, explained) =
+            (Vec::new(), explanation.mpe.then_some((selection, found.as_ref())));
         let written = match model.json {
-            true => write_json(case, network, outcome, &beliefs, &mut text),
-            false => write_row(case, outcome, &beliefs, &mut text),
+            true => write_json(case, network, outcome, &beliefs, explained, &mut text),
+            false => write_row(case, outcome, &beliefs, explained, &mut text),
         };
         written.map(|()| (outcome.verdict, text)).map_err(Error::new)
     };
@@ -45,7 +50,7 @@ pub fn run(
         // Nothing is written until a case has settled, so a model that cannot be wired leaves none.
         match (tally.is_empty(), model.json) {
             (true, true) => out.write_all(b"{\"cases\":[\n")?,
-            (true, false) => write_header(selection, out)?,
+            (true, false) => write_header(selection, explanation.mpe, out)?,
             (false, true) => out.write_all(b",")?,
             (false, false) => {}
         }
@@ -75,22 +80,33 @@ fn write_json(
     network: &Network,
     outcome: &Outcome,
     beliefs: &Beliefs,
+    explained: Option<(&Selection, Option<&Found>)>,
     out: &mut Vec<u8>,
 ) -> io::Result<()> {
     let mut json = JsonObject::new(out)?;
     json.field("case", &case.label)?;
     write_outcome(&mut json, network, outcome)?;
     json.field("beliefs", beliefs)?;
+    if let Some((selection, Some(found))) = explained {
+        found.write_json(selection, &mut json)?;
+    }
     json.end()
 }
 
-fn write_header(selection: &Selection, out: &mut Out) -> io::Result<()> {
+fn write_header(selection: &Selection, mpe: bool, out: &mut Out) -> io::Result<()> {
     let mut csv = CsvWriter::new(out);
     ["case", "verdict", "rounds"].iter().try_for_each(|heading| csv.text(heading))?;
     for (area, indices) in selection.runs() {
         for name in indices.clone().map(|index| area.column_name(index)) {
             let mut states = (0..area.kind.size()).map(|state| Beliefs::state_name(area, state));
             states.try_for_each(|state| csv.text(format_args!("{name}={state}")))?;
+        }
+    }
+    if mpe {
+        csv.text("mpe_log_probability")?;
+        for (area, indices) in selection.runs() {
+            let mut names = indices.clone().map(|index| area.column_name(index));
+            names.try_for_each(|name| csv.text(format_args!("mpe:{name}")))?;
         }
     }
     csv.end_row()?;
@@ -101,6 +117,7 @@ fn write_row(
     case: &Case,
     outcome: &Outcome,
     beliefs: &Beliefs,
+    explained: Option<(&Selection, Option<&Found>)>,
     out: &mut Vec<u8>,
 ) -> io::Result<()> {
     let mut csv = CsvWriter::new(out);
@@ -112,6 +129,14 @@ fn write_row(
     for (_, indices, beliefs) in beliefs.areas() {
         let mut values = indices.flat_map(|index| beliefs.row(index));
         values.try_for_each(|&value| csv.number(if possible { value } else { f64::NAN }))?;
+    }
+    if let Some((selection, found)) = explained {
+        let found = found.filter(|found| !found.failed());
+        csv.number(found.map_or(f64::NAN, |found| found.explanation.log_probability))?;
+        let mut states = found.into_iter().flat_map(|found| found.states(selection));
+        for _ in selection.runs().iter().flat_map(|(_, indices)| indices.clone()) {
+            csv.text(states.next().unwrap_or_default().1)?;
+        }
     }
     csv.end_row()?;
     csv.flush()

@@ -2,6 +2,7 @@
 
 mod beliefs;
 mod cases;
+mod explanation;
 
 use std::{
     io::{self, Write},
@@ -9,6 +10,7 @@ use std::{
 };
 
 use clap::Args;
+use explanation::{ExplanationArgs, Found};
 
 use super::{
     Out, Result, Status,
@@ -28,6 +30,8 @@ pub struct Run {
     evidence: EvidenceArgs,
     #[command(flatten)]
     settings: SettingsArgs,
+    #[command(flatten)]
+    explanation: ExplanationArgs,
 }
 
 /// All that one run found, ready to be written as text or as JSON.
@@ -36,6 +40,7 @@ struct Findings<'a> {
     selection: &'a Selection<'a>,
     simulation: Simulation,
     outcome: Outcome,
+    found: Option<Found>,
     load_seconds: f64,
     solve_seconds: f64,
 }
@@ -50,15 +55,25 @@ impl Run {
         let network = &*loaded.network;
         let selection = &self.selection(network)?;
         if let Some(cases) = &loaded.cases {
-            return cases::run(&self.model, &loaded, cases, selection, start, out);
+            return cases::run(&self, registry, &loaded, cases, selection, start, out);
         }
 
         let mut simulation = loaded.simulation(&self.model.resources())?;
         let load_seconds = start.elapsed().as_secs_f64();
         let outcome = simulation.settle().map_err(|error| loaded.explain(error))?;
         let solve_seconds = start.elapsed().as_secs_f64() - load_seconds;
-        let findings =
-            Findings { network, selection, simulation, outcome, load_seconds, solve_seconds };
+        let found =
+            self.explanation.search(network, &[], &outcome, registry, &self.model.resources());
+        let found = found.map_err(|error| loaded.explain(error))?;
+        let findings = Findings {
+            network,
+            selection,
+            simulation,
+            outcome,
+            found,
+            load_seconds,
+            solve_seconds,
+        };
 
         unless_closed(match self.model.json {
             true => findings.write_json(out),
@@ -70,6 +85,7 @@ impl Run {
                 let message = format!("the evidence is impossible: it leaves `{name}` no state");
                 Err(Error::new(message).in_file(self.model.path.display()).into())
             }
+            _ if findings.found.as_ref().is_some_and(Found::failed) => Ok(Status::NotConverged),
             verdict => Ok(verdict.into()),
         }
     }
@@ -95,6 +111,7 @@ impl Findings<'_> {
         json.field("load_seconds", self.load_seconds)?;
         json.field("solve_seconds", self.solve_seconds)?;
         json.field("beliefs", self.beliefs())?;
+        self.found.iter().try_for_each(|found| found.write_json(self.selection, &mut json))?;
         json.end()
     }
 
@@ -135,7 +152,8 @@ impl Findings<'_> {
                  Try --damping or another --schedule."
             )?,
         }
-        beliefs::write_table(&self.beliefs(), in_full, out)
+        beliefs::write_table(&self.beliefs(), in_full, out)?;
+        self.found.iter().try_for_each(|found| found.write_text(self.selection, in_full, out))
     }
 }
 
