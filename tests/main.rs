@@ -2,9 +2,12 @@
 //!
 //! The ignored ones need public test data, in the folder that `ISOCORTEX_DATA` names.
 
+mod agent;
+mod attention;
 mod bif;
 mod convert;
 mod evidence;
+mod explanation;
 mod faults;
 mod mutations;
 mod overrides;

@@ -17,6 +17,8 @@ use crate::{
 const LOOPY_DAMPING: f64 = 0.5;
 /// With loops, max-product is given this many rounds.
 const LOOPY_ROUNDS: u64 = 200;
+/// Decimation fixes the columns in at most this many steps, with this many rounds after each.
+const DECIMATION: (usize, u64) = (1000, 4);
 /// Max-product must notice the tiny weights with which its columns break ties.
 const FINE_TOLERANCE: f64 = 1e-10;
 
@@ -107,7 +109,7 @@ impl Explainer {
         let has_loops = has_loops(network);
         let guiding = Settings {
             damping: run.damping.or(has_loops.then_some(LOOPY_DAMPING)),
-            tolerance: if has_loops { FINE_TOLERANCE } else { 0.0 },
+            tolerance: FINE_TOLERANCE,
             ..run.clone()
         };
         let copies =
@@ -146,30 +148,72 @@ impl Explainer {
     /// Climbs from the answer of max-product.
     fn follow_guide(&mut self, stimuli: &[Stimulus]) -> Result<Option<Explanation>, Error> {
         let Some(guide) = &mut self.guide else { return Ok(None) };
-        let network = guide.network().clone();
         guide.reset();
         show_all(guide, stimuli)?;
         let until = if self.has_loops { Until::Rounds(LOOPY_ROUNDS) } else { Until::Settled };
-        let converged = guide.run(until, None)?.verdict == Verdict::Converged;
-
-        self.climber.reset();
-        let mut belief = Vec::new();
-        for (area, index) in columns(&network) {
-            belief.resize(area.kind.size(), 0.0);
-            guide.belief(area, index, &mut belief);
-            let state = vector::argmax(&belief);
-            belief.fill(0.0);
-            belief[state] = 1.0;
-            self.climber.clamp(area, index, Some(&belief));
+        let verdict = guide.run(until, None)?.verdict;
+        let mut found = climb_from(guide, &mut self.climber, stimuli)?;
+        if !found.log_probability.is_finite() && !matches!(verdict, Verdict::Impossible { .. }) {
+            decimate(guide)?;
+            found = climb_from(guide, &mut self.climber, stimuli)?;
         }
-        // The columns keep these states when they are released.
-        self.climber.settle()?;
-        columns(&network).for_each(|(area, index)| self.climber.clamp(area, index, None));
-        show_all(&mut self.climber, stimuli)?;
-        let found = climb_on(&mut self.climber)?;
-        let proven = converged && !self.has_loops && found.settled;
+        let proven = verdict == Verdict::Converged && !self.has_loops && found.settled;
         Ok(Some(Explanation { from_max_product: true, proven, ..found }))
     }
+}
+
+fn belief(simulation: &Simulation, (area, index): (&Sheet, usize)) -> Vec<f64> {
+    let mut belief = vec![0.0; area.kind.size()];
+    simulation.belief(area, index, &mut belief);
+    belief
+}
+
+/// Clamps a column to one state, or else to all others.
+fn fix(simulation: &mut Simulation, (area, index): (&Sheet, usize), state: usize, holds: bool) {
+    let weights: Vec<_> =
+        (0..area.kind.size()).map(|at| f64::from((at == state) == holds)).collect();
+    simulation.clamp(area, index, Some(&weights));
+}
+
+fn climb_from(
+    guide: &Simulation,
+    climber: &mut Simulation,
+    stimuli: &[Stimulus],
+) -> Result<Explanation, Error> {
+    climber.reset();
+    for column in columns(guide.network()) {
+        fix(climber, column, vector::argmax(&belief(guide, column)), true);
+    }
+    // The columns keep these states when they are released.
+    climber.settle()?;
+    columns(guide.network()).for_each(|(area, index)| climber.clamp(area, index, None));
+    show_all(climber, stimuli)?;
+    climb_on(climber)
+}
+
+/// Where tables hold zeros, the columns' likeliest states may contradict each other. Fixing a few
+/// at a time, the surest first, lets the others adapt.
+fn decimate(guide: &mut Simulation) -> Result<(), Error> {
+    let (network, (steps, rounds)) = (guide.network().clone(), DECIMATION);
+    for _ in 0..steps {
+        let choice = |column| {
+            let belief = belief(guide, column);
+            let undecided = belief.iter().filter(|&&p| p > 0.0).count() > 1;
+            undecided.then(|| (column, vector::argmax(&belief), vector::max(&belief)))
+        };
+        let mut open: Vec<_> = columns(&network).filter_map(choice).collect();
+        open.sort_by(|(.., a), (.., b)| b.total_cmp(a));
+        open.truncate(network.columns().div_ceil(steps));
+        let mut attempt = |holds| {
+            open.iter().for_each(|&(column, state, _)| fix(guide, column, state, holds));
+            let verdict = guide.run(Until::Rounds(rounds), None)?.verdict;
+            Ok::<_, Error>(!matches!(verdict, Verdict::Impossible { .. }))
+        };
+        if open.is_empty() || !(attempt(true)? || attempt(false)?) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn columns(network: &Network) -> impl Iterator<Item = (&Sheet, usize)> {

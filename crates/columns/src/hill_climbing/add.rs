@@ -1,16 +1,18 @@
 //! Builds a climbing column from its site.
 
+use std::ops::Range;
+
 use isocortex_core::{
     ModelError,
     actor::{Port, Role, Site},
     model::{Table, Weights},
     network::Pathway,
 };
-use isocortex_kernels::vector::FLOOR;
+use isocortex_kernels::vector::{self, FLOOR};
 
 use super::{
-    Answer, Children, Column, Evidence, Family, Field, Habits, HillClimbing, Neighbour, Source,
-    Tie, log,
+    Answer, Children, Column, Evidence, Family, Field, Habits, HillClimbing, LOG_ZERO, Neighbour,
+    Source, Tie, log,
 };
 use crate::{
     sum_product::{Dependence, Variable},
@@ -43,7 +45,7 @@ impl HillClimbing {
             (Tie::Copy, Role::Above) => Answer::Winner,
             (Tie::Advice, _) => Answer::Fits(ports.len()),
             (Tie::Copy | Tie::Sum, _) => {
-                let heard = |(range, _): &(std::ops::Range<usize>, _)| {
+                let heard = |(range, _): &(Range<usize>, _)| {
                     same_link(&site.inputs[range.start], &ports[0])
                 };
                 Answer::Rows(sources.iter().position(heard).expect("the link is two-way"))
@@ -59,6 +61,7 @@ impl HillClimbing {
             evidence: Evidence::None,
             family,
             parents,
+            hottest: melting_point(&sources),
             sources,
             answers,
             entangled: site.inputs.iter().any(entangles),
@@ -185,6 +188,23 @@ fn neighbour(site: &Site, port: &Port) -> Neighbour {
         is_source: port.is_source,
         counts: port.pathway.is_one_way() || !port.is_source,
     }
+}
+
+/// A temperature of 1, or as much more as it takes for a typical coupling to let go.
+fn melting_point(sources: &[(Range<usize>, Source)]) -> f64 {
+    let neighbours = sources.iter().flat_map(|(_, source)| match source {
+        Source::Neighbours(neighbours) => &neighbours[..],
+        _ => &[],
+    });
+    let strength = |neighbour: &Neighbour| match &neighbour.compatibility {
+        Compatibility::Diagonal { same, other } => (same - other).abs(),
+        Compatibility::Table(table) => {
+            log(vector::max(table.entries())) - log(vector::min(table.entries()))
+        }
+    };
+    // No temperature melts a zero.
+    let strengths: Vec<_> = neighbours.map(strength).filter(|&s| s < -LOG_ZERO / 2.0).collect();
+    (vector::sum(&strengths) / (2 * strengths.len().max(1)) as f64).max(1.0)
 }
 
 /// Requires that other kinds send what hill climbing expects.

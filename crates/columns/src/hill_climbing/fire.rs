@@ -15,7 +15,7 @@ use super::{
 const LEAST_GAIN: f64 = 1e-9;
 /// A random start is held for this many firings, so that the others can answer it.
 const HOLD: u64 = 2;
-/// Annealing cools from 1 to this temperature.
+/// Annealing cools to this temperature.
 const COLDEST: f64 = 0.1;
 /// The firings of a column that has been observed. Once released, it climbs on from that state.
 const SEASONED: u64 = 1 << 40;
@@ -157,7 +157,8 @@ impl HillClimbing {
                 match fired.checked_sub(if self.random_start { HOLD } else { 0 }) {
                     None => (state, Activity::Restless),
                     Some(step) if step < self.annealing => {
-                        let temperature = COLDEST.powf(step as f64 / self.annealing as f64);
+                        let cooled = step as f64 / self.annealing as f64;
+                        let temperature = column.hottest * (COLDEST / column.hottest).powf(cooled);
                         let chances = &mut self.room.spare;
                         chances.resize(column.states, 0.0);
                         softmax(&column.scores, temperature, chances);

@@ -147,6 +147,8 @@ struct Column {
     answers: Vec<Answer>,
     /// Whether its best state can depend on a column whose best state depends on it.
     entangled: bool,
+    /// The temperature at which annealing starts.
+    hottest: f64,
     key: Key,
     state: Option<usize>,
     /// The log-probability of each state, up to a constant, as of its last firing.
