@@ -3,19 +3,38 @@
 use std::collections::HashMap;
 
 use crate::{
-    Model, Network, Simulation,
-    columns::Besom,
+    Model, ModelFile, Network, Registry, Resources, Result, Simulation,
+    columns::{Bayes, Besom},
     engine::Error,
-    model::{Field, Link, Table, Weights},
-    network::Pathway,
+    explain,
+    model::{Field, Link, Recognition, Table, Weights},
+    network::{Edge, Pathway, Sheet},
 };
 
-/// Whether all that `network` can learn is tables, so that [`with_learned_tables`] loses nothing.
-pub fn learns_only_tables(network: &Network) -> bool {
-    let built_in = |area: &crate::network::Sheet| {
-        area.kind_as::<Besom>().is_some() || area.kind_as::<crate::columns::Bayes>().is_some()
-    };
-    network.areas().iter().all(built_in)
+/// `file` as its `run.recognition` needs it. A trained network of `Besom` and `Bayes` columns gets
+/// [its learned tables](with_learned_tables), unless it is to climb as it did in training.
+pub fn for_recognition(
+    file: ModelFile,
+    registry: &Registry,
+    resources: &Resources,
+) -> Result<ModelFile> {
+    let (wanted, climbing) = (file.model.run.recognition, Some(Recognition::HillClimbing));
+    if file.model.learned.is_none() || wanted == climbing {
+        return Ok(file);
+    }
+    let mut trained = file.model.clone();
+    trained.run.recognition = climbing;
+    let network = Network::new(trained, registry).map_err(|error| file.origin.place(error))?;
+    let has_tables =
+        |area: &Sheet| area.kind_as::<Besom>().is_some() || area.kind_as::<Bayes>().is_some();
+    if !network.areas().iter().all(has_tables) {
+        return Ok(file);
+    }
+    let model =
+        Simulation::new(network, resources).and_then(|trained| with_learned_tables(&trained));
+    let mut model = model.map_err(|error| explain(&file.origin, error))?;
+    model.run.recognition = wanted;
+    Ok(ModelFile { model, ..file })
 }
 
 /// The model of `trained`, with the tables that its columns have learned written on its links, and
@@ -32,7 +51,7 @@ pub fn with_learned_tables(trained: &Simulation) -> Result<Model, Error> {
             continue;
         };
         let (shared, mut tables) = (link.shared, HashMap::new());
-        let key = |edge: crate::network::Edge| match shared {
+        let key = |edge: Edge| match shared {
             true => (edge.offset, 0),
             false => (edge.source, edge.target),
         };
@@ -65,7 +84,7 @@ pub fn with_learned_tables(trained: &Simulation) -> Result<Model, Error> {
     Ok(model)
 }
 
-fn edges(pathway: &Pathway) -> impl Iterator<Item = crate::network::Edge> {
+fn edges(pathway: &Pathway) -> impl Iterator<Item = Edge> {
     let mut edges = Vec::new();
     pathway.for_each_edge(|edge| edges.push(edge));
     edges.into_iter()

@@ -45,7 +45,7 @@ pub use isocortex_core::{
 pub use isocortex_engine::{self as engine, Footprint, Outcome, Resources, Simulation, Verdict};
 pub use isocortex_formats::{self as formats, Error, Format, ModelFile, Origin, Override, Result};
 pub use isocortex_kernels as kernels;
-pub use learned_tables::{learns_only_tables, with_learned_tables};
+pub use learned_tables::{for_recognition, with_learned_tables};
 pub use machine::{available_memory, resources};
 pub use ndarray;
 

@@ -63,7 +63,7 @@ impl Convert {
         let file = if matches!(&*extension(input), "csv" | "tsv") {
             self.model.adjust(self.edges.read(input)?, registry)?
         } else if self.edges == EdgeArgs::default() {
-            self.model.read(registry)?
+            self.model.read_for_inference(registry)?
         } else {
             let options = "--levels, --column, --coupling and --per-tick";
             return Err(Failure::Usage(Error::new(format!("{options} need a .csv list of edges"))));

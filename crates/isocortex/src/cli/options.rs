@@ -40,6 +40,15 @@ impl ModelArgs {
         self.adjust(ModelFile::read(&self.path)?, registry)
     }
 
+    /// The same for inference: a checkpoint gives marginals, unless `--set` asks for another recognition.
+    pub fn read_for_inference(&self, registry: &Registry) -> Result<ModelFile> {
+        let mut file = ModelFile::read(&self.path)?;
+        if file.model.learned.is_some() {
+            file.model.run.recognition = None;
+        }
+        Ok(crate::for_recognition(self.adjust(file, registry)?, registry, &self.resources())?)
+    }
+
     /// Applies `--set` and `--seed` to a model from elsewhere.
     pub fn adjust(&self, mut file: ModelFile, registry: &Registry) -> Result<ModelFile> {
         self.set.iter().try_for_each(|change| file.set(change, registry))?;

@@ -72,7 +72,7 @@ pub fn evaluate(
     testing: &Testing,
     control: &Control,
 ) -> Result<Tested> {
-    let mut file = testing.input.apply(file);
+    let mut file = crate::for_recognition(testing.input.apply(file), registry, &testing.resources)?;
     if let Input::Source(source) = testing.input {
         file.model.data.test = Some(source.to_owned());
     }

@@ -48,7 +48,7 @@ struct Findings<'a> {
 impl Run {
     pub fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
         let start = Instant::now();
-        let mut file = self.model.read(registry)?;
+        let mut file = self.model.read_for_inference(registry)?;
         self.settings.apply(&mut file.model.run, &self.model.set);
         self.settings.warn_unused(file.model.run.schedule, &self.model.set);
         let loaded = Loaded::new(file, &self.evidence, registry)?;
