@@ -27,9 +27,11 @@ mod beliefs;
 mod cases;
 pub mod cli;
 mod convert;
+mod exact;
 mod explanation;
 mod learned_tables;
 mod machine;
+pub mod study;
 pub mod training;
 
 use std::{path::Path, sync::Arc};
@@ -37,7 +39,9 @@ use std::{path::Path, sync::Arc};
 pub use beliefs::{Beliefs, Selection};
 pub use cases::settle_cases;
 pub use convert::convert;
+pub use exact::Exact;
 pub use explanation::{Explainer, Explanation, Search};
+pub use isocortex_analysis as analysis;
 pub use isocortex_columns::{self as columns, registry};
 pub use isocortex_core::{
     Model, ModelError, Network, Registry, actor, factor, model, network, wiring,

@@ -28,7 +28,7 @@ pub struct Stability {
     pub spectral_radius: f64,
     /// Whether the search for it converged. If not, it is an estimate.
     pub resolved: bool,
-    /// The real and imaginary part of its eigenvalue; of several, the one that turns fastest.
+    /// The real and imaginary part of its eigenvalue.
     pub eigenvalue: (f64, f64),
     /// Pathways with their shares of that disturbance, the largest first.
     pub links: Vec<(usize, f64)>,
@@ -125,7 +125,7 @@ impl FixedPoint {
         let signature = Signature::of(simulation, &Outcome { rounds, ..*outcome });
         let areas = simulation.network().areas();
         let beliefs = areas.iter().map(|area| simulation.beliefs(area)).collect();
-        let mut stability = Stability::at(simulation)?;
+        let mut stability = Stability::at(simulation, !converged)?;
         if let Ok(stability) = &mut stability {
             // There is no oscillation to stop.
             stability.remedy.take_if(|remedy| converged && remedy.spectral_radius >= 1.0);
@@ -135,8 +135,12 @@ impl FixedPoint {
 }
 
 impl Stability {
-    /// The stability of the fixed point that `simulation` has converged to.
-    pub fn at(simulation: &mut Simulation) -> Result<Result<Self, Obstacle>, Error> {
+    /// The stability of the fixed point that `simulation` is at. Of equally slow disturbances, it
+    /// describes the one that turns fastest if the run was `swinging`, and else the steadiest.
+    pub fn at(
+        simulation: &mut Simulation,
+        swinging: bool,
+    ) -> Result<Result<Self, Obstacle>, Error> {
         let layout = simulation.message_layout();
         if !layout.is_empty() && !layout.iter().any(|sent| sent.payload.is_continuous()) {
             return Ok(Err(Obstacle::Discrete));
@@ -152,7 +156,7 @@ impl Stability {
         let steps = (PATIENCE / start.len().max(1)).max(32).min(2 * network.columns() + 2);
         let mut map = |vector: &[f64], image: &mut [f64]| linear.apply(0.0, vector, image);
         let found = match spectrum::survives(&mut map, &mut start, steps)? {
-            true => spectrum::dominant(&mut map, start)?,
+            true => spectrum::dominant(&mut map, start, swinging)?,
             false => spectrum::Dominant::default(),
         };
         let mut links = vec![0.0; network.pathways().len()];
@@ -208,7 +212,8 @@ fn remedy(linear: &mut Linearised, mut known: Vec<Complex>) -> Result<Option<Rem
         let damping = candidates.min_by(|&a, &b| radius(&known, a).total_cmp(&radius(&known, b)));
         let Some(damping) = damping.filter(|&damping| damping > 0.0) else { break };
         let start = linear.random_vector();
-        let found = spectrum::dominant(&mut |from, to| linear.apply(damping, from, to), start)?;
+        let found =
+            spectrum::dominant(&mut |from, to| linear.apply(damping, from, to), start, true)?;
         let (expected, spectral_radius) = (radius(&known, damping), found.radius());
         known.extend(found.values.iter().map(|value| (value - damping) / (1.0 - damping)));
         let incurable = known.iter().any(|value| value.re >= 1.0);

@@ -26,7 +26,7 @@ pub type Map<'a> = dyn FnMut(&[f64], &mut [f64]) -> Result<(), Error> + 'a;
 
 #[derive(Default)]
 pub struct Dominant {
-    /// The largest eigenvalues, by increasing real part. None if all are zero.
+    /// The largest eigenvalues. None if all are zero.
     pub values: Vec<Complex>,
     /// The squared size of each entry of the first one's eigenvector.
     pub mode: Vec<f64>,
@@ -62,7 +62,8 @@ pub fn survives(map: &mut Map, vector: &mut Vec<f64>, steps: usize) -> Result<bo
     Ok(true)
 }
 
-pub fn dominant(map: &mut Map, mut start: Vec<f64>) -> Result<Dominant, Error> {
+/// Of equally large eigenvalues, the one that turns fastest comes first if `swinging`, and else last.
+pub fn dominant(map: &mut Map, mut start: Vec<f64>, swinging: bool) -> Result<Dominant, Error> {
     let size = (BASIS.1 / start.len()).clamp(8, BASIS.0);
     for restart in 0.. {
         let (basis, matrix, leftover) = arnoldi(map, start, size)?;
@@ -75,7 +76,8 @@ pub fn dominant(map: &mut Map, mut start: Vec<f64>) -> Result<Dominant, Error> {
         if miss(values[0]) <= PRECISION * largest + NOISE || restart == RESTARTS {
             let found = |value: &&Complex| miss(**value) <= residual.max(TIE * largest);
             let mut values: Vec<_> = tied.filter(found).copied().collect();
-            values.sort_by(|a, b| a.re.total_cmp(&b.re));
+            let sign = if swinging { 1.0 } else { -1.0 };
+            values.sort_by(|a, b| (sign * a.re).total_cmp(&(sign * b.re)));
             let weights = matrix.eigenvector(values[0]);
             let real = combine(&basis, weights.iter().map(|weight| weight.re));
             let imaginary = combine(&basis, weights.iter().map(|weight| weight.im));
@@ -145,7 +147,7 @@ mod tests {
             Ok(())
         };
         let start = (0..2 * count).map(|index| Key::new(index as u64).uniform() - 0.5).collect();
-        dominant(&mut map, start).unwrap()
+        dominant(&mut map, start, true).unwrap()
     }
 
     #[test]

@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::MAX_RUNS;
 
 /// The fields of `run` that may be named alone.
-const SETTINGS: [&str; 10] = [
+const SETTINGS: [&str; 12] = [
     "schedule",
+    "recognition",
+    "annealing",
     "damping",
     "tolerance",
     "max_rounds",
@@ -78,7 +80,8 @@ impl FromStr for Axis {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.replace(char::is_control, " ");
-        let [key, values] = split(&text, '=').collect::<Vec<_>>()[..] else {
+        let key = split(&text, '=').next().unwrap_or_default();
+        let Some(values) = text.trim()[key.len()..].trim().strip_prefix('=').map(str::trim) else {
             return Err(Error::new("expected KEY=A,B,C or KEY=FROM:TO:COUNT"));
         };
         let mut axis = Axis { key: key.to_owned(), values: list(values)?, changes_network: false };
@@ -100,7 +103,7 @@ impl FromStr for Axis {
                     let error = Error::new(format_args!("`{key}` cannot be varied"));
                     return Err(error.help("name one setting, such as `damping`"));
                 }
-                ["run", field, ..] if field != "network_seed" => {}
+                ["run", field, ..] if !["network_seed", "recognition"].contains(&field) => {}
                 _ => axis.changes_network |= !is_timing(&change),
             }
         }

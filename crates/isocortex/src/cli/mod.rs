@@ -18,6 +18,7 @@ mod options;
 mod output;
 mod progress;
 mod run;
+mod study;
 mod table;
 mod train;
 
@@ -47,6 +48,8 @@ enum Command {
     Check(check::Check),
     /// Settle a model, and show the verdict and the beliefs
     Run(run::Run),
+    /// Compare schedules, or sweep any settings, over several seeds
+    Study(study::Study),
     /// Train a model on its data, and write a checkpoint
     Train(train::Train),
     /// Test a checkpoint, and show its error
@@ -62,6 +65,7 @@ impl Command {
         match self {
             Command::Check(command) => command.execute(registry, out),
             Command::Run(command) => command.execute(registry, out),
+            Command::Study(command) => command.execute(registry, out),
             Command::Train(command) => command.execute(registry, out),
             Command::Eval(command) => command.execute(registry, out),
             Command::Act(command) => command.execute(registry, out),

@@ -32,6 +32,11 @@ impl<W: Write> JsonObject<W> {
         Ok(&mut self.out)
     }
 
+    /// Ends an object that lies within another.
+    pub fn close(mut self) -> io::Result<()> {
+        self.out.write_all(b"}")
+    }
+
     pub fn end(mut self) -> io::Result<()> {
         self.out.write_all(b"}\n")
     }
@@ -74,4 +79,9 @@ pub fn duration(seconds: f64) -> String {
         ..1.0 => format!("{:.1} ms", seconds * 1e3),
         _ => format!("{seconds:.2} s"),
     }
+}
+
+/// `0.0123`, or `1.2e-7`.
+pub fn small(number: f64) -> String {
+    if number == 0.0 || number >= 1e-3 { format!("{number:.4}") } else { format!("{number:.1e}") }
 }

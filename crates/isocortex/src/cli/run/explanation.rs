@@ -37,6 +37,7 @@ pub struct ExplanationArgs {
 pub struct Found {
     pub explanation: Explanation,
     seconds: f64,
+    is_exact: bool,
 }
 
 impl ExplanationArgs {
@@ -62,11 +63,24 @@ impl ExplanationArgs {
         let mut explainer = Explainer::new(network, registry, resources, search)?;
         let start = Instant::now();
         let explanation = explainer.explain(stimuli)?;
-        Ok(Some(Found { explanation, seconds: start.elapsed().as_secs_f64() }))
+        Ok(Some(Found { explanation, seconds: start.elapsed().as_secs_f64(), is_exact: false }))
     }
 }
 
 impl Found {
+    /// The explanation of `--exact`, if one was asked for.
+    pub fn exact(exact: &crate::Exact) -> Option<Self> {
+        let best = exact.explanation.as_ref()?;
+        let explanation = Explanation {
+            states: best.states.clone(),
+            log_probability: best.log_weight,
+            from_max_product: false,
+            settled: true,
+            proven: true,
+        };
+        Some(Found { explanation, seconds: exact.seconds, is_exact: true })
+    }
+
     /// The name and state of each column of `selection`.
     pub fn states<'a>(
         &'a self,
@@ -86,7 +100,13 @@ impl Found {
     }
 
     fn method(&self) -> &'static str {
-        if self.explanation.from_max_product { "max-product" } else { "hill climbing" }
+        if self.is_exact {
+            "junction tree"
+        } else if self.explanation.from_max_product {
+            "max-product"
+        } else {
+            "hill climbing"
+        }
     }
 
     pub fn write_json(

@@ -1,14 +1,18 @@
 //! `isocortex run`.
 
+mod analysis;
 mod beliefs;
 mod cases;
+pub(super) mod exact;
 mod explanation;
+mod stability;
 
 use std::{
     io::{self, Write},
     time::Instant,
 };
 
+use analysis::{Analysis, AnalysisArgs};
 use clap::Args;
 use explanation::{ExplanationArgs, Found};
 
@@ -31,6 +35,8 @@ pub struct Run {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
+    analysis: AnalysisArgs,
+    #[command(flatten)]
     explanation: ExplanationArgs,
 }
 
@@ -40,6 +46,7 @@ struct Findings<'a> {
     selection: &'a Selection<'a>,
     simulation: Simulation,
     outcome: Outcome,
+    analysis: Analysis,
     found: Option<Found>,
     load_seconds: f64,
     solve_seconds: f64,
@@ -55,21 +62,29 @@ impl Run {
         let network = &*loaded.network;
         let selection = &self.selection(network)?;
         if let Some(cases) = &loaded.cases {
+            self.analysis.require_none().map_err(super::Failure::Usage)?;
             return cases::run(&self, registry, &loaded, cases, selection, start, out);
         }
 
         let mut simulation = loaded.simulation(&self.model.resources())?;
         let load_seconds = start.elapsed().as_secs_f64();
-        let outcome = simulation.settle().map_err(|error| loaded.explain(error))?;
-        let solve_seconds = start.elapsed().as_secs_f64() - load_seconds;
-        let found =
-            self.explanation.search(network, &[], &outcome, registry, &self.model.resources());
+        let exact = self.analysis.solve(&loaded, &mut simulation, self.explanation.mpe)?;
+        let settling = Instant::now();
+        let mut outcome = simulation.settle().map_err(|error| loaded.explain(error))?;
+        let solve_seconds = settling.elapsed().as_secs_f64();
+        let means = (registry, &self.model.resources());
+        let analysis = self.analysis.examine(exact, &loaded, (&simulation, &mut outcome), means)?;
+        let found = match analysis.comparison.as_ref().and_then(|it| Found::exact(&it.exact)) {
+            None => self.explanation.search(network, &[], &outcome, registry, means.1),
+            exact => Ok(exact),
+        };
         let found = found.map_err(|error| loaded.explain(error))?;
         let findings = Findings {
             network,
             selection,
             simulation,
             outcome,
+            analysis,
             found,
             load_seconds,
             solve_seconds,
@@ -111,6 +126,7 @@ impl Findings<'_> {
         json.field("load_seconds", self.load_seconds)?;
         json.field("solve_seconds", self.solve_seconds)?;
         json.field("beliefs", self.beliefs())?;
+        self.analysis.write_json(self.network, self.selection, &mut json)?;
         self.found.iter().try_for_each(|found| found.write_json(self.selection, &mut json))?;
         json.end()
     }
@@ -153,6 +169,7 @@ impl Findings<'_> {
             )?,
         }
         beliefs::write_table(&self.beliefs(), in_full, out)?;
+        self.analysis.write_text(self.network, self.selection, in_full, out)?;
         self.found.iter().try_for_each(|found| found.write_text(self.selection, in_full, out))
     }
 }
