@@ -29,6 +29,11 @@ pub trait WeightStore: Debug + Send + Sync {
 
     /// The training that made them.
     fn record(&self) -> &Record;
+
+    /// The bytes of the checkpoint that holds them, if one does, for a recording to take along.
+    fn stored(&self) -> Result<Option<Vec<u8>>, ModelError> {
+        Ok(None)
+    }
 }
 
 /// The weights that every simulation of a model starts from.

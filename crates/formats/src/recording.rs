@@ -4,18 +4,22 @@
 
 use std::{io, path::Path};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::{Compression, write::GzEncoder};
 use isocortex_core::Model;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Error, Format, ModelFile, Result,
-    files::{MAX_TEXT_BYTES, Source, read_bytes, write_atomically},
+    checkpoint::Checkpoint,
+    files::{Source, read_bytes, write_atomically},
     to_ron,
 };
 
 const FORMAT: &str = "isocortex-recording";
 const VERSION: u32 = 1;
+/// The most bytes that a recording may hold, once unzipped.
+const MAX_BYTES: u64 = 4 << 30;
 
 /// What every version starts with.
 #[derive(Deserialize)]
@@ -29,6 +33,9 @@ struct Stored<Order> {
     format: String,
     version: u32,
     model: String,
+    /// The checkpoint that the weights come from, in Base64.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checkpoint: Option<String>,
     order: Option<Order>,
     /// In hexadecimal, since many JSON readers round large numbers.
     digest: String,
@@ -48,10 +55,16 @@ pub struct RecordedRun<Order> {
 /// Writes a recording, whole or not at all.
 pub fn write(path: &Path, model: &Model, order: Option<impl Serialize>, digest: u64) -> Result {
     let (format, digest) = (FORMAT.to_owned(), format!("{digest:016x}"));
-    let stored = Stored { format, version: VERSION, model: to_ron(model), order, digest };
+    let checkpoint = model.learned.as_ref().map_or(Ok(None), |learned| learned.0.stored())?;
+    let checkpoint = checkpoint.map(|bytes| BASE64_STANDARD.encode(bytes));
+    let stored =
+        Stored { format, version: VERSION, model: to_ron(model), checkpoint, order, digest };
     let zips_itself = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
     write_atomically(path, |file| {
         let json = serde_json::to_vec(&stored)?;
+        if json.len() as u64 > MAX_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         if zips_itself {
             return file.write_all(&json);
         }
@@ -63,7 +76,7 @@ pub fn write(path: &Path, model: &Model, order: Option<impl Serialize>, digest: 
 
 /// Reads a recording.
 pub fn read<Order: DeserializeOwned>(path: &Path) -> Result<RecordedRun<Order>> {
-    let bytes = read_bytes(path, 2 * MAX_TEXT_BYTES)?;
+    let bytes = read_bytes(path, MAX_BYTES)?;
     let fault = |message: String| Error::new(message).in_file(path.display());
     let header = serde_json::from_slice(&bytes).ok();
     let Some(Header { version, .. }) = header.filter(|header: &Header| header.format == FORMAT)
@@ -78,7 +91,21 @@ pub fn read<Order: DeserializeOwned>(path: &Path) -> Result<RecordedRun<Order>> 
     let stored: Stored<Order> = serde_json::from_slice(&bytes).map_err(|error| damaged(&error))?;
     let digest = u64::from_str_radix(&stored.digest, 16).map_err(|error| damaged(&error))?;
     let model = Source::new(path.display().to_string(), stored.model);
-    Ok(RecordedRun { model: ModelFile::parse(model, Format::Ron)?, order: stored.order, digest })
+    let mut model = ModelFile::parse(model, Format::Ron)?;
+    if let Some(checkpoint) = stored.checkpoint {
+        let bytes = BASE64_STANDARD.decode(checkpoint).map_err(|error| damaged(&error))?;
+        let weights = unpack(&bytes).map_err(|error| error.in_file(path.display()))?;
+        model.model.learned = weights.into_model_file().model.learned;
+    }
+    Ok(RecordedRun { model, order: stored.order, digest })
+}
+
+/// A checkpoint reads from its open file, which outlives the file's name.
+fn unpack(bytes: &[u8]) -> Result<Checkpoint> {
+    let failed = |error| Error::new(format_args!("cannot unpack the weights: {error}"));
+    let file = tempfile::NamedTempFile::new().map_err(failed)?;
+    std::fs::write(&file, bytes).map_err(failed)?;
+    Checkpoint::open(file.path())
 }
 
 #[cfg(test)]

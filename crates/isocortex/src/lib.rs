@@ -31,6 +31,7 @@ mod exact;
 mod explanation;
 mod learned_tables;
 mod machine;
+mod replay;
 pub mod study;
 pub mod training;
 
@@ -49,9 +50,11 @@ pub use isocortex_core::{
 pub use isocortex_engine::{self as engine, Footprint, Outcome, Resources, Simulation, Verdict};
 pub use isocortex_formats::{self as formats, Error, Format, ModelFile, Origin, Override, Result};
 pub use isocortex_kernels as kernels;
+pub use isocortex_report as report;
 pub use learned_tables::{for_recognition, with_learned_tables};
 pub use machine::{available_memory, resources};
 pub use ndarray;
+pub use replay::{Replay, save_recording};
 
 /// The network in a `.ron`, `.bif` or `.uai` file, with the built-in kinds.
 pub fn load(path: impl AsRef<Path>) -> Result<Arc<Network>> {

@@ -182,13 +182,15 @@ fn stamped(figure: Figure, time: &str) -> Figure {
 }
 
 fn residual_curves(network: &Network, film: &Film, unit: &str) -> Figure {
+    // Changes at the level of rounding would take up most of the axis.
+    let least = (network.settings().tolerance / 1e3).min(1e-12);
     let series = |colour: usize, name: &str, cells: std::ops::Range<usize>| {
         let largest =
             |frame: &Frame| frame.residual[cells.clone()].iter().copied().fold(0.0, f32::max);
         let points = film.frames.iter().map(|frame| (frame.time as f64, f64::from(largest(frame))));
         Series {
             name: name.to_owned(),
-            points: points.filter(|point| point.1 > 0.0).collect(),
+            points: points.filter(|point| point.1 > least).collect(),
             colour,
         }
     };

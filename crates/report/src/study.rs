@@ -100,7 +100,10 @@ impl<'a> Plots<'a> {
         let Study { name, design, rows, .. } = self.study;
         let keys: Vec<_> = self.varied.iter().map(|&axis| &*self.axis(axis).key).collect();
         let over = if keys.is_empty() { "seeds".to_owned() } else { keys.join(" × ") };
-        let mut page = Page::new(name, &format!("A study over {over}"));
+        let mut page = Page::new(
+            name.rsplit(['/', '\\']).next().unwrap_or(name),
+            &format!("A study over {over}"),
+        );
         let (all, count) = (Summary::of(rows), |count: usize| number(count as f64, 9));
         let of = if self.study.is_complete() {
             String::new()

@@ -6,8 +6,11 @@ use isocortex_core::{
     actor::{Block, Inbox, Port, Site},
     factor::{Factor, Form},
     model::Table,
+    network::Pathway,
 };
 use isocortex_kernels::{matrix, vector};
+
+use ndarray::Array2;
 
 use super::{Dependence, Family, SumProduct, Variable, product::Wide};
 use crate::tables::{self, Compatibility};
@@ -71,6 +74,26 @@ impl SumProduct {
             }
             _ => return None,
         })
+    }
+
+    /// The tables that a column has for its parents on `link`, transposed and side by side.
+    pub(super) fn tables_on(
+        &self,
+        index: usize,
+        site: &Site,
+        link: &Pathway,
+    ) -> Option<Array2<f64>> {
+        let column = &self.columns[index];
+        let Family::LinearSum { owner, .. } = column.family else { return None };
+        let ports = tables::parents(site).iter().enumerate();
+        let mut values = Vec::new();
+        for (parent, port) in ports.filter(|(_, port)| port.pathway.id == link.id) {
+            let table = self.parent_tables.table(owner as usize, parent, port.message.width);
+            values.extend(table.rows().flatten());
+        }
+        let states = column.states as usize;
+        let stacked = Array2::from_shape_vec((values.len() / states, states), values).ok()?;
+        (!stacked.is_empty()).then(|| stacked.reversed_axes())
     }
 
     pub(super) fn owned_factors(&self, index: usize, site: &Site) -> Option<Vec<Factor>> {

@@ -31,6 +31,7 @@ use isocortex_core::{
     network::{Pathway, Sheet},
 };
 use isocortex_kernels::vector;
+use ndarray::Array2;
 pub use product::Wide;
 
 use crate::{
@@ -234,6 +235,10 @@ impl Block for SumProduct {
                 }
             }
         }
+    }
+
+    fn link_weights(&self, column: usize, site: &Site, link: &Pathway) -> Option<Array2<f64>> {
+        self.tables_on(column, site, link)
     }
 
     fn variable(&mut self, column: usize, name: &str, inbox: Inbox) -> Option<Vec<f64>> {

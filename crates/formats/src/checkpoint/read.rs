@@ -248,4 +248,11 @@ impl WeightStore for Checkpoint {
     fn record(&self) -> &Record {
         &self.record
     }
+
+    fn stored(&self) -> Result<Option<Vec<u8>>, ModelError> {
+        let (file, mut bytes) = (&mut *self.file.lock(), Vec::new());
+        let read = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
+        read.map_err(|error| ModelError::new(format!("cannot read the weights: {error}")))?;
+        Ok(Some(bytes))
+    }
 }

@@ -3,26 +3,32 @@
 use std::{
     collections::BTreeMap,
     io::{self, Write},
+    path::PathBuf,
 };
 
 use clap::Args;
 
 use super::{
     Out, Result, Status,
+    lesions::target,
     options::{ModelArgs, SettingsArgs},
     output::{self, JsonObject, counted, duration, grouped, unless_closed},
     progress::Progress,
+    show::{svg_path, write_picture},
     table::{SHORT, Table},
     train::{warn_of_failures, write_counts, write_losses},
 };
 use crate::{
-    Error, Network, Registry,
-    model::Target,
+    Error, Registry,
+    report::learned::filled_in,
     training::{Control, Exam, Input, Score, Subset, Tested, Testing, evaluate},
 };
 
 /// The most classes whose confusion matrix JSON holds in full.
 const MOST_CLASSES: usize = 2000;
+
+/// The samples that `--picture` shows.
+const PICTURES: usize = 12;
 
 type Confusion = BTreeMap<(usize, Option<usize>), u64>;
 
@@ -42,6 +48,9 @@ pub struct Eval {
     /// Hide a half (top, bottom, left, right), or rows and columns such as `14:28,0:28`
     #[arg(long, value_name = "REGION")]
     occlude: Vec<String>,
+    /// Draw the first samples as they are, occluded and filled in, to this .svg file
+    #[arg(long, value_name = "FILE", requires = "occlude", value_parser = svg_path)]
+    picture: Option<PathBuf>,
     /// Silence top-down, lateral, an area, the messages FROM:TO, or a link by its index
     #[arg(long, value_name = "PART")]
     ablate: Vec<String>,
@@ -55,12 +64,15 @@ impl Eval {
         self.settings.apply(&mut file.model.run, &self.model.set);
         self.settings.warn_unused(file.model.run.schedule, &self.model.set);
         let network = file.network(registry)?;
-        let ablate =
-            self.ablate.iter().map(|text| target(text, &network)).collect::<crate::Result<_>>()?;
+        let ablate = self
+            .ablate
+            .iter()
+            .map(|text| target("--ablate", text, &network))
+            .collect::<crate::Result<_>>()?;
         let testing = Testing {
             input: self.data.as_deref().map_or(Input::Model, Input::Source),
             subset: self.part,
-            exam: Exam { task: self.task, ablate, ..Exam::default() },
+            exam: Exam { task: self.task, ablate, pictures: PICTURES, ..Exam::default() },
             occlude: self.occlude,
             resources: self.model.resources(),
         };
@@ -101,21 +113,13 @@ impl Eval {
         } else {
             write_text(&tested, out)
         })?;
+        if let Some(path) = &self.picture {
+            let none =
+                || Error::new("only an input with a column of states per pixel is filled in");
+            let filling = tested.evaluation.filling.ok_or_else(|| none().in_file("--picture"))?;
+            write_picture(path, &filled_in(&filling).svg())?;
+        }
         Ok(Status::Done)
-    }
-}
-
-fn target(text: &str, network: &Network) -> crate::Result<Target> {
-    let target = match (&*text.to_lowercase().replace(['-', '_'], ""), text.split_once(':')) {
-        _ if network.area(text).is_ok() => Target::Area(text.to_owned()),
-        ("topdown", _) => Target::TopDown,
-        ("lateral", _) => Target::Lateral,
-        (_, Some((from, to))) => Target::Projection(from.to_owned(), to.to_owned()),
-        _ => text.parse().map_or_else(|_| Target::Area(text.to_owned()), Target::Link),
-    };
-    match network.lanes_of(&target) {
-        Ok(_) => Ok(target),
-        Err(error) => Err(Error::from(error).in_file(format_args!("--ablate {text}"))),
     }
 }
 

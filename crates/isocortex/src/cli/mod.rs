@@ -14,10 +14,12 @@ mod act;
 mod check;
 mod convert;
 mod eval;
+mod lesions;
 mod options;
 mod output;
 mod progress;
 mod run;
+mod show;
 mod study;
 mod table;
 mod train;
@@ -50,12 +52,16 @@ enum Command {
     Run(run::Run),
     /// Compare schedules, or sweep any settings, over several seeds
     Study(study::Study),
+    /// Repeat a recorded run bit for bit
+    Replay(run::Replay),
     /// Train a model on its data, and write a checkpoint
     Train(train::Train),
     /// Test a checkpoint, and show its error
     Eval(eval::Eval),
     /// Let a model learn its way through a gridworld, and show the moves it prefers
     Act(act::Act),
+    /// Draw a model's architecture, what a checkpoint has learned, or the results of a study
+    Show(show::Show),
     /// Convert between RON, BIF and UAI, or make a model from a CSV list of edges
     Convert(convert::Convert),
 }
@@ -66,9 +72,11 @@ impl Command {
             Command::Check(command) => command.execute(registry, out),
             Command::Run(command) => command.execute(registry, out),
             Command::Study(command) => command.execute(registry, out),
+            Command::Replay(command) => command.execute(registry, out),
             Command::Train(command) => command.execute(registry, out),
             Command::Eval(command) => command.execute(registry, out),
             Command::Act(command) => command.execute(registry, out),
+            Command::Show(command) => command.execute(registry, out),
             Command::Convert(command) => command.execute(registry, out),
         }
     }

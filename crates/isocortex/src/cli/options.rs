@@ -200,7 +200,7 @@ pub fn number(text: &str) -> Result<f64, String> {
     number.ok_or_else(|| "expected a finite number, such as 0.5".into())
 }
 
-fn threads(text: &str) -> Result<usize, String> {
+pub fn threads(text: &str) -> Result<usize, String> {
     let count = whole(text).ok().filter(|count| (1..=MAX_THREADS).contains(count));
     count.map(|count| count as usize).ok_or_else(|| format!("expected 1 to {MAX_THREADS} threads"))
 }

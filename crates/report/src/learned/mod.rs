@@ -129,5 +129,6 @@ pub fn learning_curves(network: &Network, record: &Record) -> Vec<Figure> {
     let rounds = rounds.map(|figure| {
         figure.titled("Settling during training", "The mean number of rounds that a sample took.")
     });
-    error.into_iter().chain(rounds).collect()
+    let varies = record.curve.iter().any(|point| point.counts.rounds != point.counts.samples);
+    error.into_iter().chain(rounds.filter(|_| varies)).collect()
 }

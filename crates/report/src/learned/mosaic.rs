@@ -35,7 +35,7 @@ impl Mosaic {
     pub fn new((rows, columns): (usize, usize), (height, width): (usize, usize)) -> Self {
         let fitting = (EXTENT / (rows * height).max(columns * width)).min(TILE / height.max(width));
         let zoom = fitting.max(1);
-        let gap = if zoom > 2 { 2 } else { 1 };
+        let gap = zoom.div_ceil(2).min(4);
         let pitch = (height * zoom + gap, width * zoom + gap);
         Mosaic {
             levels: Array2::from_elem((rows * pitch.0, columns * pitch.1), BLANK),

@@ -138,7 +138,7 @@ pub fn broken_down(
     let (mut svg, left) = labelled(&mosaic, &labels, 1);
     for row in 0..units.len() {
         let centre = (left + 1.5 * mosaic.step().0, MARGIN + (row as f64 + 0.5) * mosaic.step().1);
-        svg.text(centre, Anchor::Middle, Pen::sized(14.0).coloured(MUTED), "=");
+        svg.text(centre, Anchor::Middle, Pen::sized(14.0).coloured(MUTED), "≈");
     }
     svg.finish(left + mosaic.size().0 + MARGIN, mosaic.size().1 + 2.0 * MARGIN).titled(
         format!("Broken-down weights of {}", shortened(&network.areas()[fields.area].name)),

@@ -5,19 +5,25 @@ mod beliefs;
 mod cases;
 pub(super) mod exact;
 mod explanation;
+mod replay;
 mod stability;
+mod watch;
 
 use std::{
     io::{self, Write},
+    path::{Path, PathBuf},
     time::Instant,
 };
 
 use analysis::{Analysis, AnalysisArgs};
 use clap::Args;
 use explanation::{ExplanationArgs, Found};
+pub use replay::Replay;
+use watch::{WatchArgs, Watched};
 
 use super::{
     Out, Result, Status,
+    lesions::LesionArgs,
     options::{EvidenceArgs, Loaded, ModelArgs, SettingsArgs},
     output::{JsonObject, counted, duration, grouped, unless_closed},
 };
@@ -30,10 +36,17 @@ pub struct Run {
     /// Show only this node, area or column, and all of it; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
+    /// Write all that `replay` needs to repeat this run, such as the order of a `free` run's threads
+    #[arg(long, value_name = "FILE", value_parser = replay::recording_path)]
+    record: Option<PathBuf>,
     #[command(flatten)]
     evidence: EvidenceArgs,
     #[command(flatten)]
     settings: SettingsArgs,
+    #[command(flatten)]
+    lesions: LesionArgs,
+    #[command(flatten)]
+    watch: WatchArgs,
     #[command(flatten)]
     analysis: AnalysisArgs,
     #[command(flatten)]
@@ -48,6 +61,7 @@ struct Findings<'a> {
     outcome: Outcome,
     analysis: Analysis,
     found: Option<Found>,
+    watched: Watched,
     load_seconds: f64,
     solve_seconds: f64,
 }
@@ -58,20 +72,33 @@ impl Run {
         let mut file = self.model.read_for_inference(registry)?;
         self.settings.apply(&mut file.model.run, &self.model.set);
         self.settings.warn_unused(file.model.run.schedule, &self.model.set);
+        self.lesions.apply(&mut file, registry)?;
         let loaded = Loaded::new(file, &self.evidence, registry)?;
         let network = &*loaded.network;
-        let selection = &self.selection(network)?;
+        let selection = &selection(network, &self.only)?;
         if let Some(cases) = &loaded.cases {
             self.analysis.require_none().map_err(super::Failure::Usage)?;
+            self.watch.require_none(network, self.record.is_some())?;
             return cases::run(&self, registry, &loaded, cases, selection, start, out);
         }
 
+        let inputs = [Some(&*self.model.path), self.evidence.evidence.as_deref()];
+        self.watch.check_files(
+            network,
+            &Vec::from_iter(inputs.into_iter().flatten()),
+            self.record.as_deref(),
+        )?;
         let mut simulation = loaded.simulation(&self.model.resources())?;
         let load_seconds = start.elapsed().as_secs_f64();
         let exact = self.analysis.solve(&loaded, &mut simulation, self.explanation.mpe)?;
-        let settling = Instant::now();
-        let mut outcome = simulation.settle().map_err(|error| loaded.explain(error))?;
-        let solve_seconds = settling.elapsed().as_secs_f64();
+        if self.record.is_some() {
+            simulation.record();
+        }
+        let (mut outcome, solve_seconds, watched) =
+            self.watch.settle(&mut simulation, &loaded.origin)?;
+        if let Some(path) = &self.record {
+            crate::save_recording(path, &mut simulation)?;
+        }
         let means = (registry, &self.model.resources());
         let analysis = self.analysis.examine(exact, &loaded, (&simulation, &mut outcome), means)?;
         let found = match analysis.comparison.as_ref().and_then(|it| Found::exact(&it.exact)) {
@@ -86,34 +113,41 @@ impl Run {
             outcome,
             analysis,
             found,
+            watched,
             load_seconds,
             solve_seconds,
         };
 
-        unless_closed(match self.model.json {
-            true => findings.write_json(out),
-            false => findings.write_text(!self.only.is_empty(), out),
+        findings.report(self.model.json, !self.only.is_empty(), &self.model.path, out)
+    }
+}
+
+fn selection<'a>(network: &'a Network, only: &[String]) -> Result<Selection<'a>> {
+    if only.is_empty() {
+        return Ok(Selection::all(network));
+    }
+    Ok(Selection::named(network, only).map_err(|e| Error::from(e).in_file("--only"))?)
+}
+
+impl Findings<'_> {
+    /// Writes them, and gives the exit status of a run of the model at `path`.
+    fn report(&self, json: bool, in_full: bool, path: &Path, out: &mut Out) -> Result<Status> {
+        unless_closed(match json {
+            true => self.write_json(out),
+            false => self
+                .write_text(in_full, out)
+                .and_then(|()| self.watched.write_text(self.network, out)),
         })?;
-        match &findings.outcome.verdict {
+        match &self.outcome.verdict {
             Verdict::Impossible { column } => {
-                let name = network.column_name(*column);
+                let name = self.network.column_name(*column);
                 let message = format!("the evidence is impossible: it leaves `{name}` no state");
-                Err(Error::new(message).in_file(self.model.path.display()).into())
+                Err(Error::new(message).in_file(path.display()).into())
             }
-            _ if findings.found.as_ref().is_some_and(Found::failed) => Ok(Status::NotConverged),
             verdict => Ok(verdict.into()),
         }
     }
 
-    fn selection<'a>(&self, network: &'a Network) -> Result<Selection<'a>> {
-        if self.only.is_empty() {
-            return Ok(Selection::all(network));
-        }
-        Ok(Selection::named(network, &self.only).map_err(|e| Error::from(e).in_file("--only"))?)
-    }
-}
-
-impl Findings<'_> {
     fn beliefs(&self) -> Beliefs<'_> {
         Beliefs::new(self.selection, |area| self.simulation.beliefs(area))
     }
@@ -128,6 +162,7 @@ impl Findings<'_> {
         json.field("beliefs", self.beliefs())?;
         self.analysis.write_json(self.network, self.selection, &mut json)?;
         self.found.iter().try_for_each(|found| found.write_json(self.selection, &mut json))?;
+        self.watched.write_json(self.network, &mut json)?;
         json.end()
     }
 

@@ -12,9 +12,11 @@ use super::{
     options::{EvidenceArgs, ModelArgs, SettingsArgs, whole},
     output::{counted, grouped, note, unless_closed},
     run::exact::bytes,
+    show::{page_path, write_picture},
 };
 use crate::{
     Error, Registry,
+    report::study::Plots,
     study::{self, Axis, Bench, Ending, Options, Study as Results},
 };
 
@@ -34,6 +36,9 @@ pub struct Study {
     /// Keep a CSV row for each run in this folder; the same command resumes the study there
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Write a page of phase diagrams, measures and residual curves, which works offline
+    #[arg(long, value_name = "FILE", value_parser = page_path, conflicts_with = "row")]
+    html: Option<PathBuf>,
     /// Do only the run with this number, and print its row
     #[arg(long, value_name = "N", value_parser = whole::<usize>, allow_negative_numbers = true)]
     row: Option<usize>,
@@ -90,6 +95,10 @@ impl Study {
         } else {
             report.write_text(out)
         })?;
+        if let Some(path) = &self.html {
+            let network = bench.model_of(&bench.design().run(0))?.network(registry)?;
+            write_picture(path, &Plots::new(&results).page(Some(&network)).html())?;
+        }
         if results.rows.iter().all(|row| row.verdict == Ending::Impossible) {
             let error = Error::new("the evidence is impossible in every run");
             return Err(error.in_file(self.model.path.display()).into());
@@ -130,7 +139,7 @@ impl Study {
         let options = Options {
             resources: crate::Resources { threads: self.model.threads, ..default.resources },
             exact_memory: self.exact_memory.unwrap_or(default.exact_memory),
-            curves: self.output.is_some() && self.row.is_none(),
+            curves: (self.output.is_some() || self.html.is_some()) && self.row.is_none(),
             evaluate,
             recordings: self.recordings().filter(|_| self.record && self.row.is_none()),
         };
