@@ -5,12 +5,15 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use isocortex_analysis::{distance::beliefs_by_column, exact::Joint};
+use isocortex_analysis::{
+    distance::beliefs_by_column,
+    exact::{Joint, Refusal},
+};
 use parking_lot::Mutex;
 
 use super::{Bench, Run};
 use crate::{
-    ModelFile, Network, Resources, Result, Simulation,
+    Footprint, ModelFile, Network, Resources, Result, Simulation,
     engine::Until,
     explain,
     kernels::Key,
@@ -19,6 +22,8 @@ use crate::{
 
 /// Runs on one network are numbered together, so only the latest few answers are worth keeping.
 const REMEMBERED: usize = 16;
+/// The least that one factor takes, with its scope and its table.
+const FACTOR_BYTES: f64 = 200.0;
 
 /// Values that are worked out once, by whichever thread first needs one.
 struct Memo<T>(Mutex<VecDeque<(u64, Arc<OnceLock<T>>)>>);
@@ -101,6 +106,13 @@ impl Bench<'_> {
     /// The exact answer for the network of `simulation`, if it can be had.
     pub(super) fn truth(&self, instance: u64, simulation: &mut Simulation) -> Option<Arc<Truth>> {
         let mut solve = || -> Result<_, String> {
+            // Merely listing the factors of a large network would take longer than settling it.
+            let size = Footprint::of(simulation.network());
+            let needed = (size.columns as f64 + size.connections) * FACTOR_BYTES;
+            let limit = self.options.exact_memory as f64;
+            if needed > limit {
+                return Err(Refusal::TooBig { needed, at_least: true, limit }.to_string());
+            }
             let joint = Joint::of(simulation).map_err(|error| error.to_string())?;
             let exact = joint.marginals(self.options.exact_memory).map_err(|e| e.to_string())?;
             Ok(Arc::new(Truth { beliefs: exact.beliefs, hidden: joint.hidden() }))
