@@ -95,7 +95,7 @@ impl Run {
             simulation.record();
         }
         let (mut outcome, solve_seconds, watched) =
-            self.watch.settle(&mut simulation, &loaded.origin)?;
+            self.watch.settle(&mut simulation, &loaded.origin, registry)?;
         if let Some(path) = &self.record {
             crate::save_recording(path, &mut simulation)?;
         }

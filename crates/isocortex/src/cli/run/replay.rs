@@ -39,7 +39,7 @@ impl Replay {
         self.watch.check_files(network, &[&self.path], None)?;
         let load_seconds = start.elapsed().as_secs_f64();
         let (outcome, solve_seconds, watched) =
-            self.watch.settle(&mut simulation, &replay.origin)?;
+            self.watch.settle(&mut simulation, &replay.origin, registry)?;
         replay.check(&simulation)?;
         note("the replay ended with the same bits as the recorded run");
         let analysis = Default::default();

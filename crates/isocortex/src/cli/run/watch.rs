@@ -12,7 +12,7 @@ use clap::Args;
 use serde_json::{Map, json};
 
 use crate::{
-    Error, Network, Origin, Outcome, Simulation,
+    Error, Network, Origin, Outcome, Registry, Simulation,
     analysis::watch::{self, AreaTimes, Camera, Recorder, Stopwatch, Watcher},
     cli::{
         Failure, Result,
@@ -114,6 +114,7 @@ impl WatchArgs {
         &self,
         simulation: &mut Simulation,
         origin: &Origin,
+        registry: &Registry,
     ) -> Result<(Outcome, f64, Watched)> {
         let network = simulation.network().clone();
         let mut recorders = Vec::new();
@@ -131,7 +132,8 @@ impl WatchArgs {
         }
         let threshold = self.threshold.unwrap_or(Stopwatch::THRESHOLD);
         let timed = self.wants_times() || self.html.is_some();
-        let mut stopwatch = timed.then(|| Stopwatch::new(simulation, threshold, self.since));
+        let stopwatch = timed.then(|| Stopwatch::new(simulation, registry, threshold, self.since));
+        let mut stopwatch = stopwatch.transpose().map_err(|error| explain(origin, error))?;
         let mut camera = self.html.is_some().then(|| Camera::new(simulation));
 
         let mut watchers: Vec<&mut dyn Watcher> = recorders.iter_mut().map(|it| it as _).collect();
