@@ -34,6 +34,14 @@ impl Span {
     pub fn logarithmic(values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = extremes(values.into_iter().map(f64::log10)).unwrap_or((-6.0, 0.0));
         let (low, high) = (low.floor(), high.ceil().max(low.floor() + 1.0));
+        if high - low <= 2.0 && low >= -3.0 && high <= 6.0 {
+            let decades = (low as i32..=high as i32).map(|power| 10f64.powi(power));
+            let values = decades.flat_map(|decade| [decade, 2.0 * decade, 5.0 * decade]);
+            let ticks =
+                values.map(|value| ((value.log10() - low) / (high - low), number(value, 3)));
+            let ticks = ticks.take(3 * (high - low) as usize + 1).collect();
+            return Span { low, high, log: true, ticks };
+        }
         let step = ((high - low) / 7.0).ceil() as i32;
         let plain = low >= -2.0 && high <= 4.0;
         let label = |power| if plain { number(10f64.powi(power), 3) } else { power_of_ten(power) };
@@ -101,6 +109,7 @@ mod tests {
     #[test]
     fn marks_are_round_numbers() {
         assert_eq!(labels(&Span::between(-0.1, 0.35, false)), ["−0.1", "0", "0.1", "0.2", "0.3"]);
+        assert_eq!(labels(&Span::logarithmic([12.0, 70.0])), ["10", "20", "50", "100"]);
         assert_eq!(labels(&Span::between(0.0, 2.0, true)), ["0", "1", "2"]);
         assert_eq!(labels(&Span::from_zero([23_456.0])).last(), Some(&"25,000"));
         assert_eq!(labels(&Span::logarithmic([0.0, 2e-4, 0.05])), ["10⁻⁴", "10⁻³", "10⁻²", "10⁻¹"]);

@@ -20,6 +20,8 @@ pub struct Mosaic {
     zoom: usize,
     /// From one tile to the next, down and across.
     pitch: (usize, usize),
+    /// The top, left, height and width of each tile that has been filled.
+    tiles: Vec<[usize; 4]>,
 }
 
 /// The values that are black and white in an image by itself. Zero is black, or mid-grey if some
@@ -41,6 +43,7 @@ impl Mosaic {
             levels: Array2::from_elem((rows * pitch.0, columns * pitch.1), BLANK),
             zoom,
             pitch,
+            tiles: Vec::new(),
         }
     }
 
@@ -51,6 +54,8 @@ impl Mosaic {
         image: ArrayView2<f64>,
         (low, high): (f64, f64),
     ) {
+        let (height, width) = (image.nrows() * self.zoom, image.ncols() * self.zoom);
+        self.tiles.push([row * self.pitch.0, column * self.pitch.1, height, width]);
         let mut tile = self.levels.slice_mut(s![row * self.pitch.0.., column * self.pitch.1..]);
         for ((y, x), value) in image.indexed_iter().filter(|(_, value)| !value.is_nan()) {
             let level = Ramp::level(if high > low { (value - low) / (high - low) } else { 0.5 });
@@ -84,5 +89,17 @@ impl Mosaic {
 
     pub fn draw(&self, svg: &mut Svg, corner: Point) {
         svg.image(corner, self.size(), self.levels.view(), GREYS, "");
+        // Without an outline, a white pixel would run into the space between tiles.
+        let outline = |tile: &[usize; 4]| {
+            let [top, left, height, width] = tile.map(|length| length as f64 * self.scale());
+            let (x, y) = (corner.0 + left, corner.1 + top);
+            format!("M{x:.1} {y:.1}h{width:.1}v{height:.1}h-{width:.1}z")
+        };
+        if self.zoom > 2 {
+            let path: String = self.tiles.iter().map(outline).collect();
+            svg.add(format_args!(
+                r##"<path d="{path}" fill="none" stroke="#616e7c" stroke-width="0.6"/>"##
+            ));
+        }
     }
 }
