@@ -5,7 +5,9 @@
 mod agent;
 mod attention;
 mod bif;
+mod checkpoints;
 mod convert;
+mod data;
 mod evidence;
 mod exact;
 mod explanation;
@@ -18,4 +20,5 @@ mod run;
 mod stability;
 mod study;
 mod support;
+mod training;
 mod watch;

@@ -5,4 +5,5 @@ mod exactness;
 mod miln;
 mod schedules;
 mod support;
+mod training;
 mod verdicts;

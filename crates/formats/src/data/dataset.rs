@@ -51,7 +51,7 @@ struct Item {
 }
 
 impl Dataset {
-    pub(super) fn new(raw: Raw, data: &Data, key: Key) -> Result<Self> {
+    pub(super) fn new(raw: Raw, data: &Data, classes: &[String], key: Key) -> Result<Self> {
         let Raw { mut store, labels, places } = raw;
         for (first, shape) in store.shapes_mut() {
             let side = shape.count().isqrt();
@@ -70,7 +70,7 @@ impl Dataset {
             };
         }
         let width = labels.count() / store.count();
-        let resolved = labels.resolve(&data.classes);
+        let resolved = labels.resolve(classes);
         let (labels, classes) =
             resolved.map_err(|(at, e)| e.in_file(places.of(at / width, true)))?;
         let mut checksum = flate2::Crc::new();

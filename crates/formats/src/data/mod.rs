@@ -46,6 +46,8 @@ pub struct Loader<'a> {
     pub key: Key,
     /// How many labels a sample needs. A table that does not name them has them last.
     pub labels: usize,
+    /// The states of the column that is taught. Labels that all name one are numbered like them.
+    pub states: &'a [String],
     /// Is told how a download is going.
     pub on_download: &'a dyn Fn(Download),
 }
@@ -72,7 +74,9 @@ impl Loader<'_> {
 
     /// Samples from anywhere, with the section's shape, classes and transforms.
     pub fn prepare(&self, raw: Raw, part: Part) -> Result<Dataset> {
-        Dataset::new(raw, self.data, self.key(part).named("transforms"))
+        let by_states = self.data.classes.is_empty() && raw.labels.are_among(self.states);
+        let classes = if by_states { self.states } else { &self.data.classes };
+        Dataset::new(raw, self.data, classes, self.key(part).named("transforms"))
     }
 
     fn key(&self, part: Part) -> Key {

@@ -1,6 +1,6 @@
 //! Samples and labels as their source has them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use isocortex_core::{model::MAX_SAMPLE_LENGTH, samples::Shape};
 use ndarray::ArrayViewD;
@@ -161,6 +161,13 @@ impl Labels {
             }
         };
         Ok((texts.iter().enumerate().map(number).collect::<Result<_, _>>()?, classes))
+    }
+
+    /// Whether they are words, each of which is one of `names`.
+    pub fn are_among(&self, names: &[String]) -> bool {
+        let names: HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
+        let is_known = |text: &String| text.is_empty() || names.contains(&text.to_lowercase());
+        matches!(self, Labels::Texts(texts) if texts.iter().all(is_known))
     }
 
     pub fn count(&self) -> usize {

@@ -78,6 +78,9 @@ impl Convert {
                 "{format} keeps the joint distribution, but no rule, wire or setting"
             ));
         }
+        if format == Format::Ron && loaded.network.model().learned.is_some() {
+            note("RON keeps the model of a checkpoint, but not its weights");
+        }
         let columns = loaded.network.columns() as u64;
         if self.model.json {
             let mut json = JsonObject::new(out)?;

@@ -67,10 +67,16 @@ impl Input<'_> {
         let questions = network.course()?.questions;
         let needs =
             questions.iter().map(|q| q.task.label + if q.task.real { q.units.len() } else { 1 });
+        let states =
+            questions.first().filter(|first| first.task.map.is_empty()).and_then(|first| {
+                let names = network.areas()[first.area].kind.states()?.names();
+                Some(names.skip(first.units.start).map(String::from).collect::<Vec<_>>())
+            });
         let loader = Loader {
             data,
             key: network.weight_key(),
             labels: needs.max().unwrap_or(0),
+            states: &states.unwrap_or_default(),
             on_download: &|download| (control.on_event)(Event::Download(download)),
         };
         match self {

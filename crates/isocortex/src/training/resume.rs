@@ -8,6 +8,7 @@ use super::data::sections;
 use crate::{
     Error, Model, ModelFile, Result,
     formats::{checkpoint::Checkpoint, to_ron},
+    kernels::Key,
 };
 
 /// The weights and the record that training starts from.
@@ -29,10 +30,7 @@ pub fn start(file: &ModelFile, data: u32, output: Option<&Path>) -> Result<Start
             given.record().data == data && identity(given.model()) == identity(&file.model);
         record = match is_unchanged {
             true => given.record().clone(),
-            false => Record {
-                parent: Some(given.record().samples ^ u64::from(given.record().data) << 32),
-                ..record
-            },
+            false => Record { parent: Some(fingerprint(&**given)), ..record },
         };
     }
     let has_contents =
@@ -57,6 +55,13 @@ pub fn start(file: &ModelFile, data: u32, output: Option<&Path>) -> Result<Start
     };
     let cause = format!("the file already holds a checkpoint {difference}");
     Err(Error::new(cause).in_file(output.display()).help(advice))
+}
+
+/// Training is repeatable, so what went into it tells its weights apart.
+fn fingerprint(weights: &dyn WeightStore) -> u64 {
+    let Record { samples, data, parent, .. } = *weights.record();
+    let model = Key::new(parent.unwrap_or(0)).named(&identity(weights.model()));
+    model.with(samples).with(data.into()).bits()
 }
 
 /// A model's text, less what cannot change its weights. Data is known by its checksum.

@@ -181,6 +181,7 @@ impl Plan {
             .collect::<Result<Vec<_>>>()?;
 
         let (mut stages, mut checksum) = (Vec::<Stage>::new(), 0u32);
+        let lessons = base.course()?.lessons;
         let own_data =
             |index: usize| training.phases.get(index).and_then(|phase| phase.data.as_ref());
         for (index, network) in networks.into_iter().enumerate() {
@@ -188,15 +189,23 @@ impl Plan {
                 stages.push(Stage { network, ..stages[twin].clone() });
                 continue;
             }
-            let (input, data) =
-                own_data(index).map_or((input, &base.model().data), |data| (&Input::Model, data));
-            let all = input.load_training(&base, data, control)?;
-            if own_data(index).is_none() {
+            let (input, mut data) = match own_data(index) {
+                Some(data) => (&Input::Model, data.clone()),
+                None => (input, file.model.data.clone()),
+            };
+            // All that is taught must number its classes alike, and as a later test will.
+            let shares_classes = data.classes.is_empty()
+                && (own_data(index).is_none() || !lessons[index].taught.is_empty());
+            if shares_classes {
+                data.classes = file.model.data.classes.clone();
+            }
+            let all = input.load_training(&base, &data, control)?;
+            if shares_classes {
                 file.model.data.classes = all.classes().to_vec();
             }
             checksum = checksum.rotate_left(1) ^ all.checksum();
             stages.push(
-                stage(network, &all, data)
+                stage(network, &all, &data)
                     .map_err(|error| error.in_file(file.origin.path().display()))?,
             );
         }
