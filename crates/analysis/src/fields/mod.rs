@@ -34,7 +34,7 @@ pub struct Fields {
     /// Whether the area sees the image through other areas, so that these are composite weights.
     pub composite: bool,
     /// Where the top left corner of each column's field lies on the image.
-    corners: Vec<(isize, isize)>,
+    pub corners: Vec<(isize, isize)>,
 }
 
 impl Fields {

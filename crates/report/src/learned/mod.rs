@@ -13,7 +13,7 @@ use isocortex_core::{
 };
 use isocortex_engine::{Error, Simulation};
 pub use maps::{class_map, orientation_map};
-use weights::Blocks;
+use weights::{Blocks, distinct_grid};
 pub use weights::{broken_down, filled_in, receptive_fields};
 
 use crate::{Chart, Figure, Marks, Scale, Series, draw::svg::shortened};
@@ -58,14 +58,21 @@ pub fn weights(simulation: &Simulation, fields: &[Fields]) -> Result<Vec<Figure>
                 continue;
             };
             let units = units_of(area).shape;
-            let Some((classes, map)) = arranged(area.count(), units, |column, unit| {
-                classes[column * units.count() + unit]
-            }) else {
+            let Some((classes, map)) =
+                arranged(area.grid, units, |column, unit| classes[column * units.count() + unit])
+            else {
                 continue;
+            };
+            let shown = Blocks::new(area.grid, units).columns.into_iter();
+            let shown: Vec<_> = shown.map(|column| area.column_name(column)).collect();
+            let which = if area.count() > 1 {
+                format!(" Shown: {}.", shown.join(", "))
+            } else {
+                String::new()
             };
             figures.push(class_map(&classes, map, &names).titled(
                 format!("Class map of {} for {}", shortened(&area.name), shortened(&question.name)),
-                "The class that has the largest weight with each unit.",
+                format!("The class that has the largest weight with each unit.{which}"),
             ));
         }
     }
@@ -74,11 +81,11 @@ pub fn weights(simulation: &Simulation, fields: &[Fields]) -> Result<Vec<Figure>
 
 /// A value for each place of the same map that the mosaic of these units has.
 fn arranged<T: Default>(
-    columns: usize,
+    grid: Size,
     units: Size,
     value: impl Fn(usize, usize) -> T,
 ) -> Option<(Vec<T>, Size)> {
-    let blocks = Blocks::new(columns, units);
+    let blocks = Blocks::new(grid, units);
     let cell = |place: usize| {
         let (block, unit) = (place / blocks.shape.count(), place % blocks.shape.count());
         if unit < units.count() { value(blocks.columns[block], unit) } else { T::default() }
@@ -88,10 +95,10 @@ fn arranged<T: Default>(
 }
 
 fn orientations(area: &Sheet, fields: &Fields) -> Option<Figure> {
-    let (columns, _, height, width) = fields.images.dim();
+    let (_, _, height, width) = fields.images.dim();
     let spectrum = Spectrum::new((height, width));
     let tuning = |column, unit| -> Tuning { spectrum.selectivity(fields.image(column, unit)) };
-    let (tunings, map) = arranged(columns, fields.units.shape, tuning)?;
+    let (tunings, map) = arranged(distinct_grid(area, fields), fields.units.shape, tuning)?;
     Some(orientation_map(&tunings, map).titled(
         format!("Orientation map of {}", shortened(&area.name)),
         "Each unit's orientation, from its power spectrum. A pale cell with a short bar has little.",

@@ -1,9 +1,9 @@
 //! Receptive fields and filled-in images.
 
 use isocortex_analysis::fields::{Fields, Term};
-use isocortex_core::{Network, model::Size};
+use isocortex_core::{Network, model::Size, network::Sheet};
 use isocortex_engine::training::Filling;
-use ndarray::{Axis, Zip};
+use ndarray::{Array2, Axis, Zip, s};
 
 use super::mosaic::{Mosaic, own_range};
 use crate::{
@@ -30,8 +30,8 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(columns: usize, units: Size) -> Self {
-        let count = units.count();
+    pub fn new(grid: Size, units: Size) -> Self {
+        let (columns, count) = (grid.count(), units.count());
         let shape = match units.rows {
             1 if count > if columns == 1 { 16 } else { 32 } => {
                 let across = (count as f64).sqrt().ceil() as usize;
@@ -41,9 +41,12 @@ impl Blocks {
             }
             _ => units,
         };
-        // The corners of a sheet often see little, so the choice keeps off its ends.
+        // The edges of a sheet often see little, so the choice starts from its middle.
         let shown = columns.min((12 / shape.rows).max(1));
-        let columns = (0..shown).map(|place| (2 * place + 1) * columns / (2 * shown)).collect();
+        let middle = grid.rows / 2 * grid.columns + grid.columns / 2;
+        let column = |place: usize| (middle + place * columns / shown) % columns;
+        let mut columns: Vec<_> = (0..shown).map(column).collect();
+        columns.sort_unstable();
         Blocks { columns, shape }
     }
 
@@ -51,6 +54,11 @@ impl Blocks {
     pub fn map(&self) -> Size {
         (self.columns.len() * self.shape.rows, self.shape.columns).into()
     }
+}
+
+/// The grid of an area's columns, which is a single one if they share their fields.
+pub fn distinct_grid(area: &Sheet, fields: &Fields) -> Size {
+    if fields.images.dim().0 == 1 { 1.into() } else { area.grid }
 }
 
 /// A mosaic with a label to the left of every `rows` of its rows.
@@ -69,7 +77,7 @@ fn labelled(mosaic: &Mosaic, labels: &[String], rows: usize) -> (Svg, f64) {
 pub fn receptive_fields(network: &Network, fields: &Fields) -> Figure {
     let area = &network.areas()[fields.area];
     let (columns, units, height, width) = fields.images.dim();
-    let blocks = Blocks::new(columns, fields.units.shape);
+    let blocks = Blocks::new(distinct_grid(area, fields), fields.units.shape);
     let map = blocks.map();
     let fit = |count: usize, side: usize| count.min((MOST_PIXELS / side).max(1));
     let shown = (fit(map.rows, height), fit(map.columns, width));
@@ -123,9 +131,17 @@ pub fn broken_down(
     let mut mosaic = Mosaic::new((units.len(), 2 + count), tile(fields));
     for (row, &unit) in units.iter().enumerate() {
         mosaic.set((row, 0), fields.image(0, unit), own_range(fields.image(0, unit)));
-        let parts =
-            terms[unit].iter().map(|term| &lower.image(term.column, term.unit) * term.share);
-        let parts: Vec<_> = parts.collect();
+        // Each term lies where it does in the composite field.
+        let part = |term: &Term| {
+            let (from, to) = (lower.corners[term.column], fields.corners[0]);
+            let ((top, left), (height, width)) =
+                ((from.0.abs_diff(to.0), from.1.abs_diff(to.1)), tile(lower));
+            let mut part = Array2::from_elem(tile(fields), f64::NAN);
+            let image = &lower.image(term.column, term.unit) * term.share;
+            part.slice_mut(s![top..top + height, left..left + width]).assign(&image);
+            part
+        };
+        let parts: Vec<_> = terms[unit].iter().map(part).collect();
         let ranges = parts.iter().map(|part| own_range(part.view()));
         let range =
             ranges.fold((0.0, 0.0), |all: (f64, f64), it| (all.0.min(it.0), all.1.max(it.1)));
@@ -142,7 +158,7 @@ pub fn broken_down(
     }
     svg.finish(left + mosaic.size().0 + MARGIN, mosaic.size().1 + 2.0 * MARGIN).titled(
         format!("Broken-down weights of {}", shortened(&network.areas()[fields.area].name)),
-        "Each row has a unit's composite weight, and then the largest terms of that sum.",
+        "Each row has a unit's composite weight, and then the largest terms of that sum. Of several columns, this is the first.",
     )
 }
 
