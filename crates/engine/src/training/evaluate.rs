@@ -33,6 +33,8 @@ pub struct Exam {
     pub ablate: Vec<Target>,
     /// Of how many samples, from the first, the filled-in input is kept.
     pub pictures: usize,
+    /// The area whose beliefs are kept for every sample.
+    pub features: Option<String>,
 }
 
 /// A rectangle of a sample.
@@ -51,6 +53,8 @@ pub struct Evaluation {
     pub task: Option<String>,
     /// The belief of each sample (a row) in each of the task's units; NaN if it was impossible.
     pub answers: Array2<f64>,
+    /// The beliefs of each sample (a row) in [`Exam::features`], column after column.
+    pub features: Array2<f64>,
     /// The answers against the labels, if the samples have labels.
     pub score: Option<Score>,
     /// What the network made of the occluded pixels, if each is a column with states.
@@ -98,6 +102,7 @@ pub fn evaluate(
         samples,
         input: area,
         asked: question.map(|question| (question, &network.areas()[question.area])),
+        kept: exam.features.as_ref().map(|name| network.area(name)).transpose()?,
         until: test.until,
         fills: as_states && !hidden.is_empty(),
         pictures: exam.pictures.min(samples.count()),
@@ -135,18 +140,22 @@ pub fn evaluate(
     for share in shares {
         share.fault.map_or(Ok(()), Err)?;
         all.answers.extend(share.answers);
+        all.features.extend(share.features);
         all.filled.extend(share.filled);
         all.squares += share.squares;
         all.counts += share.counts;
     }
     let shape = (samples.count(), question.map_or(0, |question| question.units.len()));
     let answers = Array2::from_shape_vec(shape, all.answers).expect("each sample gave one row");
+    let shape = (samples.count(), paper.kept.map_or(0, |area| area.count() * area.kind.size()));
+    let features = Array2::from_shape_vec(shape, all.features).expect("each sample gave one row");
     Ok(Evaluation {
         task: question.map(|question| question.name.clone()),
         score: scored.map(|question| Score::new(question, samples, &answers)),
         filling: paper.fills.then(|| paper.filling(all.squares, all.filled)),
         counts: all.counts,
         answers,
+        features,
     })
 }
 
@@ -191,6 +200,7 @@ struct Paper<'a> {
     samples: &'a dyn Samples,
     input: &'a Sheet,
     asked: Option<(&'a Question, &'a Sheet)>,
+    kept: Option<&'a Sheet>,
     until: Deadline,
     hidden: Vec<bool>,
     fills: bool,
@@ -201,6 +211,7 @@ struct Paper<'a> {
 #[derive(Default)]
 struct Share {
     answers: Vec<f64>,
+    features: Vec<f64>,
     filled: Vec<f64>,
     /// The sum of the squared errors of occluded pixels.
     squares: f64,
@@ -233,6 +244,10 @@ impl Paper<'_> {
                 zip(&mut share.answers[start..], &share.belief[units.clone()])
                     .for_each(|(answer, belief)| *answer += belief / columns.len() as f64);
             }
+        }
+        if let Some(area) = self.kept {
+            let beliefs = simulation.beliefs(area).into_iter();
+            share.features.extend(beliefs.map(|belief| if possible { belief } else { f64::NAN }));
         }
         if self.fills {
             share.belief.resize(self.input.kind.size(), 0.0);

@@ -6,6 +6,7 @@
 mod data;
 mod evaluate;
 mod resume;
+mod save;
 mod train;
 
 use std::sync::{Arc, atomic::AtomicBool};
@@ -17,6 +18,7 @@ pub use isocortex_core::{
     samples::{Sample, Samples, Shape},
 };
 pub use isocortex_engine::training::{Evaluation, Exam, Filling, Region, Score};
+pub use save::{anchored, save};
 pub use train::{TrainOptions, Trained, train};
 
 use crate::{Error, ModelFile, Network, Override, Registry, Result, formats::data::Download};

@@ -9,13 +9,9 @@ use std::{
 use isocortex_core::{learned::Record, samples::Samples};
 use isocortex_engine::training::{Stage, Trainer};
 
-use super::{
-    Control, Event, Input, changed,
-    data::{folder_of, move_paths},
-    phase_path, resume, test_path,
-};
+use super::{Control, Event, Input, changed, phase_path, resume, save::save_checkpoint, test_path};
 use crate::{
-    Model, ModelFile, Network, Registry, Resources, Result, Simulation, engine, explain,
+    ModelFile, Network, Registry, Resources, Result, Simulation, engine, explain,
     formats::{checkpoint, data::Dataset},
     model::Data,
 };
@@ -98,7 +94,9 @@ pub fn train(
     };
     let mut trainer = wire().map_err(|error| explain(&file, error))?;
     let save = |trainer: &mut Trainer| {
-        options.output.map(|path| save(trainer, &file.model, path)).transpose()
+        let record = trainer.record().clone();
+        let write = |path| save_checkpoint(trainer.simulation(), &file.model, &record, path);
+        options.output.map(write).transpose()
     };
 
     let (mut spent, mut stretch, mut saved) = (Duration::ZERO, 1, Instant::now());
@@ -132,21 +130,6 @@ pub fn train(
     model.learned = Some(trainer.into_learned(model.clone()));
     let file = ModelFile::new(file.origin.path().file_name().unwrap_or_default(), model);
     Ok(Trained { file, record, resumed_from, seconds: spent.as_secs_f64() })
-}
-
-fn save(trainer: &mut Trainer, model: &Model, path: &Path) -> Result {
-    let mut model = model.clone();
-    model.run.network_seed.get_or_insert(model.run.seed);
-    let folder = Path::new(".").join(folder_of(path)).canonicalize().ok();
-    move_paths(&mut model, |data| {
-        let moved = || pathdiff::diff_paths(data.canonicalize().ok()?, folder.as_ref()?);
-        moved().map_or(
-            data.to_owned(),
-            |moved| if moved == Path::new("") { ".".into() } else { moved },
-        )
-    });
-    let (record, network) = (trainer.record().clone(), trainer.simulation().network().clone());
-    checkpoint::save(path, &model, &record, &network, trainer.simulation())
 }
 
 /// The network and the samples of each phase. Phases that can share one do.
