@@ -12,9 +12,11 @@
 
 mod act;
 mod check;
+mod completions;
 mod convert;
 mod eval;
 mod lesions;
+mod new;
 mod options;
 mod output;
 mod progress;
@@ -46,6 +48,8 @@ const EXIT_STATUSES: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a commented model to start from, or list the examples
+    New(new::New),
     /// Find a model's faults, and show its size and the memory it needs
     Check(check::Check),
     /// Settle a model, and show the verdict and the beliefs
@@ -64,11 +68,14 @@ enum Command {
     Show(show::Show),
     /// Convert between RON, BIF and UAI, or make a model from a CSV list of edges
     Convert(convert::Convert),
+    /// Print a script that makes a shell complete commands and options
+    Completions(completions::Completions),
 }
 
 impl Command {
     fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
         match self {
+            Command::New(command) => command.execute(out),
             Command::Check(command) => command.execute(registry, out),
             Command::Run(command) => command.execute(registry, out),
             Command::Study(command) => command.execute(registry, out),
@@ -78,6 +85,7 @@ impl Command {
             Command::Act(command) => command.execute(registry, out),
             Command::Show(command) => command.execute(registry, out),
             Command::Convert(command) => command.execute(registry, out),
+            Command::Completions(command) => command.execute(out),
         }
     }
 }

@@ -1,0 +1,5 @@
+"""`python -m isocortex`."""
+
+from .command import main
+
+main()

@@ -1,0 +1,88 @@
+//! A predictive-coding column, after Rao and Ballard (1999).
+
+use isocortex::{ModelError, Network, actor::*, model::Rate, ndarray::*, network::Sheet};
+
+/// A column whose activity r explains its input x as Uᵀr, and stays near the prediction p from
+/// above: r minimises |x − Uᵀr|² + trust·|r − p|². It sends r up, and Uᵀr down.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Predictive {
+    units: usize,
+    trust: f64,
+    rate: Rate,
+}
+
+impl Kind for Predictive {
+    fn size(&self) -> usize {
+        self.units
+    }
+    fn message(&self, route: Route) -> Result<Message, ModelError> {
+        let about = if route.role == Role::Below { route.peer } else { route.area };
+        Ok(Message::each(Payload::Values, about.kind.size()))
+    }
+    fn block(&self, _: &Network, _: &Sheet) -> Box<dyn Block> {
+        block_of::<Coder>()
+    }
+    fn check(&self) -> Result<(), ModelError> {
+        ModelError::require((1..=4096).contains(&self.units), "units", "must be 1 to 4096")?;
+        ModelError::require(self.trust > 0.0, "trust", "must be above 0")?;
+        self.rate.check("rate", 0.0..=1.0)
+    }
+}
+
+struct Coder {
+    kind: Predictive,
+    basis: Array2<f64>,
+    activity: Vec<f64>,
+    error: Array1<f64>,
+}
+
+impl Column for Coder {
+    type Kind = Predictive;
+
+    fn new(kind: &Predictive, site: &Site) -> Result<Self, ModelError> {
+        let below = site.inputs.iter().filter(|port| port.role == Role::Below);
+        let shape = (kind.units, below.map(|port| port.message.width).sum());
+        let mut random = site.weight_key().stream();
+        let basis = Array2::from_shape_simple_fn(shape, || 0.4 * (random.draw().uniform() - 0.5));
+        Ok(Coder { kind: kind.clone(), basis, activity: vec![0.0; kind.units], error: array![] })
+    }
+    fn fire(&mut self, _: Local, inbox: Inbox, mut outbox: Outbox) -> Activity {
+        let (input, trust) = (inbox.from(Role::Below).flatten().copied(), self.kind.trust);
+        self.error = input.collect();
+        self.activity.fill(0.0);
+        // Coordinate descent from zero, so that the answer depends on the inbox alone.
+        for unit in (0..self.kind.units).cycle().take(10 * self.kind.units) {
+            let (row, own) = (self.basis.row(unit), &mut self.activity[unit]);
+            let predicted: f64 = inbox.from(Role::Above).filter_map(|p| p.get(unit)).sum();
+            let step =
+                (row.dot(&self.error) + trust * (predicted - *own)) / (row.dot(&row) + trust);
+            *own += step;
+            self.error.scaled_add(-step, &row);
+        }
+        let mut prediction = aview1(&self.activity).dot(&self.basis).into_iter();
+        for (role, message) in outbox.iter() {
+            match role {
+                Role::Below => message.fill_with(|| prediction.next().unwrap_or(0.0)),
+                _ => message.copy_from_slice(&self.activity),
+            }
+        }
+        Activity::Settled
+    }
+    fn learn(&mut self, me: Local, _: Inbox) {
+        // Hebbian in activity and error; rows are kept no longer than 1.
+        for (mut row, activity) in self.basis.rows_mut().into_iter().zip(&self.activity) {
+            row.scaled_add(self.kind.rate.at(me.moment.progress) * activity, &self.error);
+            row /= row.dot(&row).sqrt().max(1.0);
+        }
+    }
+    fn belief(&self) -> &[f64] {
+        &self.activity
+    }
+    fn reset(&mut self) {
+        self.activity.fill(0.0);
+    }
+    fn weights(&mut self, visit: &mut Visitor) {
+        visit("basis", self.basis.view_mut().into_dyn());
+    }
+}
