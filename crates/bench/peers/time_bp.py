@@ -9,6 +9,7 @@ indices written as strings. Rows of Bayesian-network tables are renormalised.
 
 Install with:  pip install --no-deps -r requirements.txt
 """
+
 import argparse
 import gzip
 import json
@@ -35,15 +36,20 @@ clock = time.process_time
 
 def read_bif(text: str) -> Model:
     """Reads the subset of BIF that the bnlearn repository uses."""
+
     def items(s: str) -> list[str]:
         return [x.strip() for x in s.split(",") if x.strip()]
 
-    declared = re.findall(r"variable\s+(\S+)\s*\{\s*type\s+discrete\s*\[\s*\d+\s*\]\s*\{([^}]*)\}", text)
+    declared = re.findall(
+        r"variable\s+(\S+)\s*\{\s*type\s+discrete\s*\[\s*\d+\s*\]\s*\{([^}]*)\}", text
+    )
     names = [name for name, _ in declared]
     states = [items(s) for _, s in declared]
     index = {name: i for i, name in enumerate(names)}
     factors = []
-    for child, parents, body in re.findall(r"probability\s*\(\s*([^|)\s]+)\s*\|?([^)]*)\)\s*\{([^}]*)\}", text):
+    for child, parents, body in re.findall(
+        r"probability\s*\(\s*([^|)\s]+)\s*\|?([^)]*)\)\s*\{([^}]*)\}", text
+    ):
         scope = [index[name] for name in items(parents) + [child]]
         table = np.full([len(states[v]) for v in scope], np.nan)
         if len(scope) == 1:
@@ -52,7 +58,9 @@ def read_bif(text: str) -> Model:
             at = tuple(states[v].index(s) for v, s in zip(scope, items(given)))
             table[at] = [float(x) for x in items(row)]
         if np.isnan(table).any():
-            raise ValueError(f"the table of {child} must list every row as '(parent states) values;'")
+            raise ValueError(
+                f"the table of {child} must list every row as '(parent states) values;'"
+            )
         factors.append((scope, table / table.sum(-1, keepdims=True)))
     if not names or len(factors) != len(names):
         raise ValueError(f"found {len(names)} variables and {len(factors)} tables")
@@ -72,7 +80,12 @@ def read_uai(text: str) -> Model:
     directed = directed and all(np.allclose(t.sum(-1), 1, atol=1e-3) for _, t in factors)
     if directed:
         factors = [(s, t / t.sum(-1, keepdims=True)) for s, t in factors]
-    return Model([str(i) for i in range(len(sizes))], [[str(s) for s in range(k)] for k in sizes], factors, directed)
+    return Model(
+        [str(i) for i in range(len(sizes))],
+        [[str(s) for s in range(k)] for k in sizes],
+        factors,
+        directed,
+    )
 
 
 def read_model(path: str) -> Model:
@@ -114,12 +127,16 @@ class PGMax:
                 self.edges += len(scope)
                 groups[table.shape, (table > 0).tobytes()].append((scope, table))
         graph = fgraph.FactorGraph(variable_groups=self.variables)
-        graph.add_factors([
-            fgroup.EnumFactorGroup(
-                variables_for_factors=[[handles[v] for v in scope] for scope, _ in group],
-                factor_configs=np.argwhere(group[0][1] > 0),
-                log_potentials=np.log([table[table > 0] for _, table in group]))
-            for group in groups.values()])
+        graph.add_factors(
+            [
+                fgroup.EnumFactorGroup(
+                    variables_for_factors=[[handles[v] for v in scope] for scope, _ in group],
+                    factor_configs=np.argwhere(group[0][1] > 0),
+                    log_potentials=np.log([table[table > 0] for _, table in group]),
+                )
+                for group in groups.values()
+            ]
+        )
         self.bp = infer.BP(graph.bp_state, temperature=1.0)
         self.initial = self.bp.init()
 
@@ -130,7 +147,9 @@ class PGMax:
         import jax.lib
 
         jax.config.update("jax_enable_x64", float64)
-        if not hasattr(jax.lib, "xla_bridge"):  # Removed from JAX; PGMax 0.6.1 only asks it for the platform.
+        if not hasattr(
+            jax.lib, "xla_bridge"
+        ):  # Removed from JAX; PGMax 0.6.1 only asks it for the platform.
             jax.lib.xla_bridge = types.SimpleNamespace(get_backend=jax.extend.backend.get_backend)
         import pgmax.infer  # noqa: F401
 
@@ -140,11 +159,17 @@ class PGMax:
     def log_evidence(self, evidence: Evidence) -> Any:
         flat = self.unary.copy()
         for variable, state in evidence.items():
-            flat[self.span(variable)] = np.where(np.arange(self.sizes[variable]) == state, 0.0, self.LOG_ZERO)
+            flat[self.span(variable)] = np.where(
+                np.arange(self.sizes[variable]) == state, 0.0, self.LOG_ZERO
+            )
         return self.jax.numpy.asarray(flat)
 
-    def run(self, potentials: Any, messages: Any, evidence: Any, iterations: int) -> tuple[Any, Any]:
-        arrays = type(self.initial)(log_potentials=potentials, ftov_msgs=messages, evidence=evidence)
+    def run(
+        self, potentials: Any, messages: Any, evidence: Any, iterations: int
+    ) -> tuple[Any, Any]:
+        arrays = type(self.initial)(
+            log_potentials=potentials, ftov_msgs=messages, evidence=evidence
+        )
         arrays = self.bp.run(arrays, num_iters=iterations, damping=self.damping)
         return arrays.ftov_msgs, self.bp.get_beliefs(arrays)[self.variables]
 
@@ -175,13 +200,24 @@ def time_pgmax(model: Model, evidence: Evidence, args: argparse.Namespace) -> di
         change, previous, iterations = np.abs(current - previous).max(), current, iterations + 1
 
     start = clock()
-    solve = jax.jit(lambda p, m, e: peer.run(p, m, e, iterations)[1]).lower(potentials, initial, flat).compile()
+    solve = (
+        jax.jit(lambda p, m, e: peer.run(p, m, e, iterations)[1])
+        .lower(potentials, initial, flat)
+        .compile()
+    )
     jit = clock() - start
     seconds = best_time(lambda: solve(potentials, initial, flat).block_until_ready())
     result = peer.marginals(solve(potentials, initial, flat))
-    return dict(load_seconds=load, jit_seconds=jit, solve_seconds=seconds, iterations=iterations,
-                converged=bool(change <= args.tolerance), last_change=float(change) if np.isfinite(change) else None,
-                updates=iterations * peer.edges, marginals=[p[:k] for p, k in zip(result, peer.sizes)])
+    return dict(
+        load_seconds=load,
+        jit_seconds=jit,
+        solve_seconds=seconds,
+        iterations=iterations,
+        converged=bool(change <= args.tolerance),
+        last_change=float(change) if np.isfinite(change) else None,
+        updates=iterations * peer.edges,
+        marginals=[p[:k] for p, k in zip(result, peer.sizes)],
+    )
 
 
 def to_pyagrum(model: Model) -> Any:
@@ -221,9 +257,14 @@ def time_pyagrum(model: Model, evidence: Evidence, args: argparse.Namespace) -> 
         engine.makeInference()
         times.append(clock() - start)
     reason = engine.messageApproximationScheme()
-    return dict(load_seconds=load, solve_seconds=min(times), iterations=engine.nbrIterations(),
-                converged="epsilon" in reason, stopped=reason,
-                marginals=[engine.posterior(v).toarray() for v in range(len(model.names))])
+    return dict(
+        load_seconds=load,
+        solve_seconds=min(times),
+        iterations=engine.nbrIterations(),
+        converged="epsilon" in reason,
+        stopped=reason,
+        marginals=[engine.posterior(v).toarray() for v in range(len(model.names))],
+    )
 
 
 def time_lazy(model: Model, evidence: Evidence, args: argparse.Namespace) -> dict[str, Any]:
@@ -247,14 +288,18 @@ PEERS = {"pgmax": time_pgmax, "pyagrum": time_pyagrum, "lazy": time_lazy}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("model", help="a .bif or .uai file, optionally gzipped")
     parser.add_argument("tolerance", nargs="?", type=float, default=1e-6)
     parser.add_argument("--evidence", help='JSON file: {"variable": "state"}')
     parser.add_argument("--peer", choices=PEERS, action="append", help="default: pgmax and pyagrum")
     parser.add_argument("--marginals", action="store_true", help="also print the marginals")
     parser.add_argument("--max-iterations", type=int, default=500)
-    parser.add_argument("--max-seconds", type=float, default=60, help="wall-clock limit (pyAgrum only)")
+    parser.add_argument(
+        "--max-seconds", type=float, default=60, help="wall-clock limit (pyAgrum only)"
+    )
     parser.add_argument("--damping", type=float, default=0.0, help="PGMax only")
     parser.add_argument("--float64", action="store_true", help="PGMax only; its default is float32")
     args = parser.parse_args()
@@ -268,7 +313,10 @@ def main() -> None:
     if args.evidence:
         with open(args.evidence) as f:
             for name, state in json.load(f).items():
-                if name not in model.names or str(state) not in model.states[model.names.index(name)]:
+                if (
+                    name not in model.names
+                    or str(state) not in model.states[model.names.index(name)]
+                ):
                     sys.exit(f"evidence {name}={state} is not in the model")
                 variable = model.names.index(name)
                 evidence[variable] = model.states[variable].index(str(state))
@@ -280,8 +328,10 @@ def main() -> None:
         if marginals is not None:
             result["finite"] = all(np.isfinite(p).all() for p in marginals)
             if args.marginals and result["finite"]:
-                result["marginals"] = {name: dict(zip(states, map(float, p)))
-                                       for name, states, p in zip(model.names, model.states, marginals)}
+                result["marginals"] = {
+                    name: dict(zip(states, map(float, p)))
+                    for name, states, p in zip(model.names, model.states, marginals)
+                }
         print(json.dumps(result), flush=True)
 
 

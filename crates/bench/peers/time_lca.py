@@ -6,6 +6,7 @@
 The layer is what a researcher would write: BLAS for the responses, cached norms, a compiled
 top-k and update. It has no top-down input, neighbours or motor layer. One thread.
 """
+
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -71,7 +72,9 @@ def main() -> None:
         sys.exit(__doc__)
     neurons, k = int(sys.argv[2]), int(sys.argv[3])
     with gzip.open(sys.argv[1]) as f:
-        samples = np.frombuffer(f.read(), np.uint8, offset=16).reshape(-1, PIXELS).astype(np.float32)
+        samples = (
+            np.frombuffer(f.read(), np.uint8, offset=16).reshape(-1, PIXELS).astype(np.float32)
+        )
     samples /= np.linalg.norm(samples, axis=1, keepdims=True)
     train(samples, 50, 1, 5)
     print(json.dumps({"numba": per_second(lambda n: train(samples, neurons, k, n), 20_000)}))

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Multiply-adds per CPU second of NumPy's dense f64 product, on one thread.
 
-    time_products.py STATES
+time_products.py STATES
 """
+
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
@@ -22,9 +23,15 @@ ROWS = 250_000
 def main() -> None:
     states = int(sys.argv[1])
     rng = np.random.default_rng(0)
-    messages, table, products = rng.random((ROWS, states)), rng.random((states, states)), np.empty((ROWS, states))
+    messages, table, products = (
+        rng.random((ROWS, states)),
+        rng.random((states, states)),
+        np.empty((ROWS, states)),
+    )
     timer = timeit.Timer(lambda: np.matmul(messages, table, out=products), timer=time.process_time)
-    print(json.dumps({"per_second": ROWS * states * states / min(timer.repeat(repeat=5, number=1))}))
+    print(
+        json.dumps({"per_second": ROWS * states * states / min(timer.repeat(repeat=5, number=1))})
+    )
 
 
 if __name__ == "__main__":

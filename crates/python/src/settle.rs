@@ -194,7 +194,9 @@ impl Model {
     fn page(&self, py: Python) -> PyResult<String> {
         self.job(py, Threads::default(), None, |job| {
             let mut simulation = self.wire(Threads::default(), job)?;
-            let mut stopwatch = Stopwatch::new(&simulation, Stopwatch::THRESHOLD, None);
+            let stopwatch =
+                Stopwatch::new(&simulation, &self.kinds.registry, Stopwatch::THRESHOLD, None);
+            let mut stopwatch = stopwatch.map_err(|error| self.explain(error))?;
             let mut camera = Camera::new(&simulation);
             let outcome = watch::settle(&mut simulation, &mut [&mut stopwatch, &mut camera]);
             let outcome = outcome.map_err(|error| self.explain(error))?;
