@@ -75,7 +75,7 @@ fn multiply(
         let factor = |row: &[f64], at: usize| row[unit] * scales[unit] + constants[at];
         let group = (factor(a, 0) * factor(b, 1)) * (factor(c, 2) * factor(d, 3));
         let bits = (mantissas[unit] * group).to_bits();
-        exponents[unit] += bits >> FRACTION_BITS;
+        exponents[unit] = exponents[unit].wrapping_add(bits >> FRACTION_BITS);
         mantissas[unit] = f64::from_bits(bits & ((1 << FRACTION_BITS) - 1) | 1f64.to_bits());
     }
 }
