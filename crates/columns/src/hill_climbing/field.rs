@@ -105,12 +105,17 @@ impl Field {
         }
     }
 
-    /// The distribution of the child at `place`, given a distribution over the units.
+    /// Turns a distribution over the units into the weights that [`predict`](Self::predict) takes.
     #[inline(always)]
-    pub fn predict(&self, place: usize, belief: &[f64], prediction: &mut [f64]) {
+    pub fn weigh(&self, belief: &mut [f64]) {
+        vector::multiply(belief, &self.scales);
+    }
+
+    /// The distribution of the child at `place`, given a weight for each unit.
+    #[inline(always)]
+    pub fn predict(&self, place: usize, weights: &[f64], prediction: &mut [f64]) {
         for (state, out) in prediction.iter_mut().enumerate() {
-            let terms = zip(belief, zip(&self.counts[self.row(place, state)..], &self.scales));
-            *out = terms.fold(self.floor, |sum, (b, (count, scale))| sum + b * count * scale);
+            *out = vector::dot(weights, &self.counts[self.row(place, state)..]) + self.floor;
         }
     }
 

@@ -38,6 +38,8 @@ pub enum Grounds {
     /// Predictions, or fewer than half of its children. It asks its parents, and tells them nothing.
     Weak,
     Firm,
+    /// Every child has spoken, so none needs a prediction.
+    Complete,
 }
 
 pub fn softmax(scores: &[f64], temperature: f64, chances: &mut [f64]) {
@@ -99,22 +101,23 @@ impl HillClimbing {
         let mut grounds = match heard {
             0 => Grounds::Nothing,
             _ if 2 * heard < all => Grounds::Weak,
-            _ => Grounds::Firm,
+            _ if heard < all => Grounds::Firm,
+            _ => Grounds::Complete,
         };
         zip(&mut scores, &column.bias).for_each(|(score, bias)| *score += bias);
         if let Evidence::Soft(weights) = &column.evidence {
             vector::add_scaled(&mut scores, 1.0, weights);
-            grounds = Grounds::Firm;
+            grounds = grounds.max(Grounds::Firm);
         }
         if column.entangled {
             column.family.score(inbox.slice(0..column.parents), &mut self.room.spare, &mut scores);
-            grounds = Grounds::Firm;
+            grounds = grounds.max(Grounds::Firm);
         }
         for (ports, source) in &column.sources {
             let said = inbox.slice(ports.clone());
             match source {
                 Source::Scores => said.iter().for_each(|s| vector::add_scaled(&mut scores, 1.0, s)),
-                Source::Predictions if grounds != Grounds::Firm => {
+                Source::Predictions if grounds < Grounds::Firm => {
                     let predicted = family::add_mean_row(said, &mut self.room.spare, &mut scores);
                     grounds = if predicted { Grounds::Weak } else { grounds };
                 }
@@ -199,7 +202,7 @@ impl HillClimbing {
                     1
                 }
                 Answer::Winner => {
-                    out[0] = if grounds == Grounds::Firm { sent } else { -1.0 };
+                    out[0] = if grounds >= Grounds::Firm { sent } else { -1.0 };
                     1
                 }
                 Answer::Rows(source) => {
@@ -212,8 +215,12 @@ impl HillClimbing {
                         children.write_rows(field, state, rows);
                     } else {
                         rows.fill(0.0);
-                        // With nothing to go on, only the top predicts: from its prior.
-                        if grounds > Grounds::Nothing || (column.is_top() && !moment.training) {
+                        let predicts = match grounds {
+                            // With nothing to go on, only the top predicts: from its prior.
+                            Grounds::Nothing => column.is_top() && !moment.training,
+                            grounds => grounds < Grounds::Complete,
+                        };
+                        if predicts {
                             let said = inbox.slice(ports.clone());
                             children.predict(field, said, column, &mut self.room.spare, rows);
                         }
@@ -326,6 +333,7 @@ impl Children {
             if belief.is_empty() {
                 belief.resize(parent.states, 0.0);
                 parent.belief(belief);
+                field.weigh(belief);
             }
             if field.kept[place] {
                 field.predict(place, belief, &mut rows[child * field.states..][..field.states]);

@@ -71,6 +71,12 @@ impl List<'_> {
     }
 
     #[inline(always)]
+    fn add_values<const N: usize>(&mut self, new: &[f64], old: &[f64], tolerance: f64) {
+        let change = vector::largest_gap(&new[..N], &old[..N]);
+        self.add(change, change > tolerance);
+    }
+
+    #[inline(always)]
     fn add_distributions<const N: usize>(&mut self, new: &[f64], old: &[f64], tolerance: f64) {
         for (new, old) in zip(new.as_chunks::<N>().0, old.as_chunks::<N>().0) {
             self.add(
@@ -222,6 +228,8 @@ impl Shard {
                             list.add_distributions::<4>(new, old, tolerance)
                         }
                         (1, Payload::State) => list.add((new[0] - old[0]).abs(), new[0] != old[0]),
+                        (2, Payload::Sparse) => list.add_values::<2>(new, old, tolerance),
+                        (3, Payload::Sparse) => list.add_values::<3>(new, old, tolerance),
                         (_, payload) => {
                             let (change, moved) = judge_wide(new, old, payload, tolerance);
                             list.add(change, moved);
