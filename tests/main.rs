@@ -4,6 +4,8 @@
 
 mod agent;
 mod attention;
+mod besom_claims;
+mod besom_rules;
 mod bif;
 mod checkpoints;
 mod conformance;

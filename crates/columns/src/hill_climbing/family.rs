@@ -3,6 +3,7 @@
 use std::iter::zip;
 
 use isocortex_core::{actor::Inbox, model::Table};
+use isocortex_kernels::vector;
 
 use super::{LOG_ZERO, log, product::LEAST, state_in};
 
@@ -105,15 +106,20 @@ impl Family {
 /// exactly as it was when that parent moves.
 #[inline(always)]
 fn answer_sum(parents: Inbox, state: usize, shares: &mut [[f64; SHARE]]) {
-    let term = |row: &[f64]| (row[state].max(0.0), f64::from(u8::from(row[state] == 0.0)));
+    let term = |parent: usize| {
+        let p = parents.get(parent)[state];
+        (vector::larger(p, 0.0), if p == 0.0 { 1.0 } else { 0.0 })
+    };
     let (mut sum, mut unheard) = (0.0, 0.0);
-    for (share, (p, silent)) in zip(&mut *shares, parents.iter().map(term)) {
+    for (parent, share) in shares.iter_mut().enumerate() {
         *share = [f64::from(state as i32 + 1), sum, unheard];
+        let (p, silent) = term(parent);
         (sum, unheard) = (sum + p, unheard + silent);
     }
     (sum, unheard) = (0.0, 0.0);
-    for (share, (p, silent)) in zip(shares, parents.iter().map(term)).rev() {
-        (share[1], share[2]) = (share[1] + sum, share[2] + unheard);
+    for parent in (0..shares.len()).rev() {
+        let ([_, earlier, earlier_unheard], (p, silent)) = (&mut shares[parent], term(parent));
+        (*earlier, *earlier_unheard) = (*earlier + sum, *earlier_unheard + unheard);
         (sum, unheard) = (sum + p, unheard + silent);
     }
 }

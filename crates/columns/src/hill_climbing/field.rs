@@ -3,7 +3,7 @@
 //! A table holds counts, and each unit a total that they are shares of. The rule `W += α (v − W)`
 //! then adds `total · α / (1 − α)` to one count of each child, and leaves all others alone.
 
-use std::{iter::zip, ops::Range};
+use std::{cell::OnceCell, iter::zip, ops::Range};
 
 use isocortex_core::{actor::Visitor, model::Table};
 use isocortex_kernels::vector::{self, FLOOR};
@@ -11,6 +11,7 @@ use ndarray::{Array1, ArrayViewMut, ArrayViewMut1, arr0, s};
 
 use super::{
     learn::Rates,
+    logarithms::Logarithms,
     product::{GROUP, LEAST, Product},
 };
 use crate::{Learning, Pruning};
@@ -45,6 +46,8 @@ pub struct Field {
     usage: Vec<f64>,
     /// How many samples it has learned from.
     samples: f64,
+    /// Those of the tables as they are, once they have been asked for.
+    logarithms: OnceCell<Logarithms>,
 }
 
 impl Field {
@@ -78,7 +81,16 @@ impl Field {
             kept: vec![true; places],
             usage: vec![1.0 / units as f64; if pruned { units } else { 0 }],
             samples: 0.0,
+            logarithms: OnceCell::new(),
         }
+    }
+
+    /// Its logarithms, if it has a child at each place and that is enough to gain by them.
+    #[inline(always)]
+    pub fn logarithms(&self) -> Option<&Logarithms> {
+        let plain = !self.shared && self.usage.is_empty();
+        (plain && self.kept.len() >= Logarithms::LEAST_CHILDREN)
+            .then(|| self.logarithms.get_or_init(|| Logarithms::new(self, self.totals.len())))
     }
 
     /// Where the counts of one state of one child start.
@@ -122,6 +134,7 @@ impl Field {
     /// Learns that `winner` saw the child at each place in this state, or (negative) not at all.
     #[inline(always)]
     pub fn learn(&mut self, rates: &Rates, winner: usize, seen: &[f64], gains: &mut Vec<f64>) {
+        self.logarithms.take();
         let first = usize::from(rates.has_inactive_unit);
         if rates.has_inactive_unit {
             // It follows every sample, so that P(y | inactive) = P(y).
@@ -189,6 +202,7 @@ impl Field {
 
     /// Shows all that it has learned. `counts` goes by place, unit and state.
     pub fn visit(&mut self, visit: &mut Visitor) {
+        self.logarithms.take();
         let name = |array: &str| format!("{}.{array}", self.name);
         let shape = (self.kept.len(), self.states, self.totals.len());
         let stored =

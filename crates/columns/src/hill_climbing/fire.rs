@@ -72,21 +72,28 @@ impl HillClimbing {
     pub(super) fn fit(&mut self, index: usize, inbox: Inbox) -> (usize, usize) {
         let (column, inactive) = (&self.columns[index], self.has_inactive_unit());
         let Room { product, terms, fits, .. } = &mut self.room;
-        let (mut heard, mut all) = (0, 0);
-        let padded = column.states.next_multiple_of(LANES);
+        let (mut heard, mut all, mut multiplied) = (0, 0, false);
+        fits.clear();
+        fits.resize(column.states.next_multiple_of(LANES), 0.0);
         for (ports, children) in column.children() {
-            let field = &self.fields[children.field];
-            if all == 0 {
-                product.start(padded);
+            let (field, said) = (&self.fields[children.field], inbox.slice(ports));
+            let fixed = !self.rates.learning && !children.shares;
+            if let Some(logarithms) = fixed.then(|| field.logarithms()).flatten() {
+                all += said.len();
+                heard += said.len() - logarithms.add(said.iter_sized(1).map(|m| m[0]), fits);
+                continue;
             }
-            all += children.gather(field, inbox.slice(ports), inactive, terms);
+            if !std::mem::replace(&mut multiplied, true) {
+                product.start(fits.len());
+            }
+            all += children.gather(field, said, inactive, terms);
             heard += terms.len();
             field.multiply(terms, product);
         }
-        fits.clear();
-        fits.resize(padded, 0.0);
-        if heard > 0 {
-            product.logarithms(fits);
+        if heard == 0 {
+            fits.fill(0.0);
+        } else if multiplied {
+            product.add_logarithms(fits);
         }
         (heard, all)
     }

@@ -18,6 +18,7 @@ mod fire;
 mod habits;
 mod inspect;
 mod learn;
+mod logarithms;
 mod product;
 
 use std::ops::Range;

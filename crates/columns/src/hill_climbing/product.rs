@@ -1,7 +1,7 @@
 //! The logarithm of a long product, for every unit at once.
 //!
-//! Multiplying, and taking one logarithm at the end, is as fast as adding stored logarithms, and
-//! leaves learning nothing to keep up to date.
+//! Multiplying, and taking one logarithm at the end, leaves learning no logarithms to keep up to
+//! date, and lets other parents' shares be added to each factor.
 
 use std::{
     f64::consts::{LN_2, SQRT_2},
@@ -42,9 +42,9 @@ impl Product {
         self.groups += 1;
     }
 
-    /// Writes the logarithm of each unit's product.
+    /// Adds the logarithm of each unit's product.
     #[inline(always)]
-    pub fn logarithms(&self, logarithms: &mut [f64]) {
+    pub fn add_logarithms(&self, logarithms: &mut [f64]) {
         const TWO_TO_52: f64 = (1u64 << FRACTION_BITS) as f64;
         let offset = TWO_TO_52 + f64::from(self.groups) * EXPONENT_BIAS;
         for (out, (&mantissa, &exponent)) in zip(logarithms, zip(&self.mantissas, &self.exponents))
@@ -55,7 +55,7 @@ impl Product {
             let z = (mantissa - SQRT_2) / (mantissa + SQRT_2);
             let terms = [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0];
             let series = terms.iter().fold(2.0 / 15.0, |sum, n| sum * (z * z) + 2.0 / n);
-            *out = (exponent + 0.5) * LN_2 + z * series;
+            *out += (exponent + 0.5) * LN_2 + z * series;
         }
     }
 }
@@ -96,7 +96,7 @@ mod tests {
         for group in rows.as_chunks::<GROUP>().0 {
             product.multiply(&[3.0; 7], *group, [LEAST; GROUP]);
         }
-        product.logarithms(&mut found);
+        product.add_logarithms(&mut found);
         for (unit, found) in found.into_iter().enumerate() {
             let expected: f64 = rows.iter().map(|row| (3.0 * row[unit] + LEAST).ln()).sum();
             assert!(expected < -1e4 && (found - expected).abs() < 1e-9, "{found} {expected}");
