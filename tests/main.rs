@@ -16,6 +16,7 @@ mod evidence;
 mod exact;
 mod explanation;
 mod faults;
+mod miln;
 mod mutations;
 mod overrides;
 mod pictures;

@@ -62,6 +62,11 @@ pub fn centre(a: &mut [f32]) {
     });
 }
 
+/// Whether two vectors of one length are equal.
+pub fn equal(a: &[f32], b: &[f32]) -> bool {
+    vectorized!(_simd => zip(a, b).fold(0, |differ, (a, b)| differ | (a.to_bits() ^ b.to_bits())) == 0)
+}
+
 /// `a *= factor`.
 pub fn scale(a: &mut [f32], factor: f32) {
     vectorized!(_simd => a.iter_mut().for_each(|a| *a *= factor));

@@ -28,7 +28,7 @@ impl Ranking {
     pub fn top(&mut self, values: &[f32], count: usize) -> &[(usize, f32)] {
         vectorized!(simd => {
             let floor = self.floor(simd, values, count);
-            self.candidates.keep::<_, false>(simd, values, floor);
+            self.candidates.keep_from(simd, values, floor);
             self.order(simd);
         });
         &self.ordered[..count.min(values.len())]

@@ -78,44 +78,47 @@ impl Sparse {
 
     /// Becomes the entries of `dense` that are not 0.
     pub fn keep_nonzero(&mut self, dense: &[f32]) {
-        vectorized!(simd => self.keep::<_, true>(simd, dense, f32::MIN_POSITIVE));
-    }
-
-    /// Becomes the entries of `dense` that reach `least`, themselves or else in size.
-    #[inline(always)]
-    pub(super) fn keep<S: Simd, const IN_SIZE: bool>(
-        &mut self,
-        simd: S,
-        dense: &[f32],
-        least: f32,
-    ) {
         self.make_room(dense.len());
         let (indices, values) = (&mut self.indices[..dense.len()], &mut self.values[..dense.len()]);
         let (steps, rest) = dense.as_chunks::<STEP>();
-        let (mut places, mut len) = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]), 0);
-        for step in steps {
-            let step = f32x8::load_array_ref(simd, step);
-            let kept = if IN_SIZE { step.abs() } else { step }.simd_ge(least);
-            places.compress(kept).store_slice(&mut indices[len..len + STEP]);
-            step.to_bits()
-                .compress(kept)
-                .bitcast::<f32x8<S>>()
-                .store_slice(&mut values[len..len + STEP]);
-            len += kept.to_bitmask().count_ones() as usize;
-            places += STEP as u32;
-        }
-        for (index, &value) in zip(steps.len() * STEP.., rest) {
-            (indices[len], values[len]) = (index as u32, value);
-            len += usize::from(if IN_SIZE { value.abs() } else { value } >= least);
-        }
-        self.len = len;
+        self.len = vectorized!(simd => {
+            let (mut places, mut len) = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]), 0);
+            for step in steps {
+                let step = f32x8::load_array_ref(simd, step);
+                let kept = !step.simd_eq(0.0);
+                places.compress(kept).store_slice(&mut indices[len..len + STEP]);
+                f32x8::from_bits(step.to_bits().compress(kept)).store_slice(&mut values[len..len + STEP]);
+                len += kept.to_bitmask().count_ones() as usize;
+                places += STEP as u32;
+            }
+            for (index, &value) in zip(steps.len() * STEP.., rest) {
+                (indices[len], values[len]) = (index as u32, value);
+                len += usize::from(value != 0.0);
+            }
+            len
+        });
     }
-}
 
-impl PartialEq for Sparse {
-    fn eq(&self, other: &Self) -> bool {
-        let same = |same, (a, b): (&f32, &f32)| same & (a == b);
-        self.indices() == other.indices() && zip(self.values(), other.values()).fold(true, same)
+    /// Becomes the entries of `dense` that reach `least`. It is fast if they are few.
+    #[inline(always)]
+    pub(super) fn keep_from<S: Simd>(&mut self, simd: S, dense: &[f32], least: f32) {
+        self.clear();
+        let (steps, rest) = dense.as_chunks::<STEP>();
+        for (word, steps) in steps.chunks(64 / STEP).enumerate() {
+            let mut marks = 0;
+            for (at, step) in steps.iter().enumerate() {
+                marks |=
+                    f32x8::load_array_ref(simd, step).simd_ge(least).to_bitmask() << (at * STEP);
+            }
+            while marks != 0 {
+                let index = 64 * word + marks.trailing_zeros() as usize;
+                self.push(index, dense[index]);
+                marks &= marks - 1;
+            }
+        }
+        self.extend(
+            zip(steps.len() * STEP.., rest.iter().copied()).filter(|&(_, value)| value >= least),
+        );
     }
 }
 

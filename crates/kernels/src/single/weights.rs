@@ -10,7 +10,7 @@ use super::{LANES, Sparse, flushed};
 use crate::vectorized;
 
 /// Rows that are read side by side: each is a stream that the processor fetches ahead.
-const STREAMS: usize = 4;
+const STREAMS: usize = 6;
 
 /// The weights of some units on some inputs.
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! One layer of each of a block's columns: the match, the competition and the choice of learners.
 
-use std::{iter::zip, mem, ops::Range};
+use std::{iter::zip, ops::Range};
 
 use isocortex_core::actor::Failure;
 use isocortex_kernels::{
@@ -17,6 +17,8 @@ use crate::miln::energy;
 /// What a column's layer has made of its latest input.
 #[derive(Default)]
 pub struct Response {
+    /// The input as it came.
+    heard: Vec<f32>,
     /// The input, scaled. Empty if the layer is silent.
     pub input: Sparse,
     /// Each neuron's match with it (Eq 8).
@@ -117,22 +119,23 @@ impl Layer {
         }
     }
 
-    /// Gives a column its bottom-up input.
-    pub fn listen(&mut self, column: usize, input: &mut [f32]) -> Result<(), Failure> {
+    /// Gives a column its bottom-up input. If that has not changed, the matches still hold.
+    pub fn listen(&mut self, column: usize, lines: &mut [f32]) -> Result<(), Failure> {
+        let Response { heard, input, matched, .. } = &mut self.responses[column];
+        if matched.is_some() && single::equal(heard, lines) {
+            return Ok(());
+        }
+        *matched = None;
+        (*lines).clone_into(heard);
         if self.kind.centre {
-            single::centre(input);
+            single::centre(lines);
         }
-        let energy = energy(input)?;
-        self.spare.clear();
-        if energy >= f32::MIN_POSITIVE.max(self.kind.threshold.powi(2) as f32) {
-            single::scale(input, (energy + self.kind.softening as f32).sqrt().recip());
-            self.spare.keep_nonzero(input);
+        input.keep_nonzero(lines);
+        let energy = energy(input.values())?;
+        if energy < f32::MIN_POSITIVE.max(self.kind.threshold.powi(2) as f32) {
+            input.clear();
         }
-        let response = &mut self.responses[column];
-        if response.input != self.spare {
-            mem::swap(&mut response.input, &mut self.spare);
-            response.matched = None;
-        }
+        single::scale(input.values_mut(), (energy + self.kind.softening as f32).sqrt().recip());
         Ok(())
     }
 

@@ -122,7 +122,7 @@ impl Lca {
         let copies = if is_shared(network, area) { 1.0 } else { area.count() as f64 };
         // Saving needs one copy in double precision too.
         (copies + 2.0) * width * (4.0 * inputs + 28.0)
-            + area.count() as f64 * (4.0 * width + 12.0 * inputs + 512.0)
+            + area.count() as f64 * (4.0 * width + 16.0 * inputs + 512.0)
     }
 }
 
