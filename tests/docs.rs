@@ -14,8 +14,25 @@ use isocortex::ModelFile;
 use crate::support::{Sandbox, repository};
 
 const MARK: &str = "<!-- not run:";
+/// A command that takes longer than this is to be marked.
+const CPU_SECONDS: u32 = 30;
 /// The ways in which the docs start the program.
 const PROGRAMS: [&str; 3] = ["isocortex ", "cargo run --release -- ", "target/release/isocortex "];
+
+/// Makes small stand-ins for the files that the pages take to be the reader's own.
+const READERS_FILES: &str = r"
+    set -e
+    cp examples/visual-hierarchy.ron model.ron
+    cp model.ron big.ron
+    isocortex convert examples/sprinkler.ron alarm.bif.gz
+    isocortex convert examples/miln-digits.ron classifier.ron \
+        --set areas.V1.units=16 --set 'training.phases=[(samples: 300)]'
+    isocortex train classifier.ron
+    cp classifier.safetensors bars.safetensors
+    printf 'W,C\nyes,no\nno,\n' > cases.csv
+    printf 'from,to\nV1,V2\nV2,V1\nV2,V4\nV4,V2\nV4,IT\n' > edges.csv
+    printf 'area,level\nV1,0\nV2,1\nV4,2\nIT,3\n' > levels.csv
+";
 
 /// The name and the text of each page.
 fn pages() -> Vec<(String, String)> {
@@ -102,24 +119,29 @@ fn every_page_with_rust_is_a_doctest() {
 fn every_command_runs() {
     let program = Path::new(env!("CARGO_BIN_EXE_isocortex"));
     let path = format!("{}:{}", program.parent().unwrap().display(), env::var("PATH").unwrap());
+    let shell = |script: &str, sandbox: &Sandbox| {
+        Command::new("sh")
+            .args(["-c", &format!("ulimit -t {CPU_SECONDS}; {script}")])
+            .current_dir(sandbox.path(""))
+            .env("PATH", &path)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap()
+    };
     let (mut count, mut faults) = (0, Vec::new());
     for (name, page) in pages() {
         let sandbox = Sandbox::new();
         copy_folder(Path::new(&repository("examples")), &sandbox.path("examples"));
-        let shell = blocks(&page).into_iter().filter(|(it, _)| ["sh", "bash"].contains(it));
-        for line in shell.flat_map(|(_, code)| commands(&code)) {
+        let made = shell(READERS_FILES, &sandbox);
+        assert!(made.status.success(), "{made:?}");
+        let scripts = blocks(&page).into_iter().filter(|(it, _)| ["sh", "bash"].contains(it));
+        for line in scripts.flat_map(|(_, code)| commands(&code)) {
             count += 1;
             if needs_download(&line, &sandbox) {
                 faults.push(format!("{name}: {line}\nthis would download a data set"));
                 continue;
             }
-            let output = Command::new("sh")
-                .args(["-c", &format!("ulimit -t 30; {line}")])
-                .current_dir(sandbox.path(""))
-                .envs([("PATH", &*path), ("HOME", &sandbox.path("").to_string_lossy())])
-                .stdin(Stdio::null())
-                .output()
-                .unwrap();
+            let output = shell(&line, &sandbox);
             // Some commands are there to show a model that does not converge.
             if !matches!(output.status.code(), Some(0 | 3)) {
                 let said = String::from_utf8_lossy(&output.stderr);

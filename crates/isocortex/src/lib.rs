@@ -37,6 +37,7 @@ mod learned_tables;
 mod machine;
 mod replay;
 pub mod study;
+mod target;
 pub mod training;
 
 use std::{path::Path, sync::Arc};
@@ -60,6 +61,7 @@ pub use learned_tables::{for_recognition, with_learned_tables};
 pub use machine::{available_memory, resources};
 pub use ndarray;
 pub use replay::{Replay, save_recording};
+pub use target::target;
 
 /// The network in a `.ron`, `.bif` or `.uai` file, with the built-in kinds.
 pub fn load(path: impl AsRef<Path>) -> Result<Arc<Network>> {

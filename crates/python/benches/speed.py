@@ -2,12 +2,13 @@
 
     speed.py settle MODEL EVIDENCE.json --program target/release/isocortex
     speed.py train MODEL MNIST_FOLDER --program target/release/isocortex
-    speed.py query MODEL EVIDENCE.json [--pgmax FOLDER_OF_time_bp.py]
+    speed.py query MODEL EVIDENCE.json [--pgmax]
 
-All are CPU seconds on one thread, and the least of several turns that alternate between the two.
+Each is the least of several alternating turns on one thread, in CPU seconds except for `settle`.
 """
 
 import argparse
+import functools
 import gzip
 import json
 import resource
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -45,12 +47,15 @@ def program(args: argparse.Namespace, *words: str) -> Any:
 
 
 def settle(args: argparse.Namespace) -> None:
-    """The program's own figure leaves out what Python's includes: evidence in, and beliefs out."""
+    """A whole call also takes the evidence in, and hands the beliefs out."""
     model, evidence = ic.load(args.model), json.loads(Path(args.data).read_text())
     words = ["run", args.model, "--evidence", args.data]
+    ask = functools.partial(model.run, evidence, threads=1)
+    # The program has just wired the model when it settles, so Python gets warm caches too.
     rivals = {
-        "Rust": lambda: program(args, *words)["solve_seconds"],
-        "Python": lambda: cpu_seconds(lambda: model.run(evidence, threads=1)),
+        "Rust, settling": lambda: program(args, *words)["solve_seconds"],
+        "Python, settling": lambda: [ask(), ask()][1].seconds,
+        "Python, whole call": lambda: timeit.repeat(ask, number=1, repeat=2)[1],
     }
     race(40, rivals)
 
@@ -89,7 +94,7 @@ def query(args: argparse.Namespace) -> None:
 
     rivals = {"Isocortex": each(model.run, cases)}
     if args.pgmax:
-        sys.path.append(args.pgmax)
+        sys.path.append(str(Path(__file__).parents[2] / "bench/peers"))
         rivals |= {name: each(*rival) for name, rival in pgmax(args, model, cases).items()}
     race(7, rivals)
 
@@ -127,6 +132,6 @@ if __name__ == "__main__":
     parser.add_argument("model")
     parser.add_argument("data")
     parser.add_argument("--program")
-    parser.add_argument("--pgmax")
+    parser.add_argument("--pgmax", action="store_true")
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)

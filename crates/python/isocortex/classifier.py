@@ -6,7 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,7 +22,9 @@ from .model import Model, StrPath
 from .results import Evaluation
 
 
-class CortexClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class CortexClassifier(
+    ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """Trains a model whose first task has classes, through all its phases.
 
     Parameters
@@ -104,8 +111,15 @@ class CortexClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # typ
 
     def transform(self, X: ArrayLike) -> Floats:
         """The beliefs of the area `features`, a row for each sample."""
+        return self._evaluate(X, self._features()).features
+
+    def _features(self) -> str:
         check_is_fitted(self)
-        return self._evaluate(X, self.features or self.model_._native.course()[2]).features
+        return self.features or self.model_._native.course()[2] or next(iter(self.model_.areas))
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(np.prod(self.model_.areas[self._features()].shape))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

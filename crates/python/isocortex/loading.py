@@ -22,6 +22,7 @@ def parse(
 ) -> Model:
     """The model that `text` describes."""
     kinds = tuple(kinds)
+    text = text.removeprefix("\N{BYTE ORDER MARK}")
     return Model(_native.Model.parse(text, f"model.{format}", builders(kinds)), kinds)
 
 
@@ -31,7 +32,8 @@ def build(
     """The model with these sections of a model file, as Python values.
 
     Dictionaries stand for structs and maps, arrays for lists, and `isocortex.ron` has the names.
-    A `column` may be an object of a Python kind. `run` takes what `Model.set` takes.
+    A `column` may also be RON text, or an object of a Python kind.
+    `run` takes what `Model.set` takes.
     """
     text = ron.dumps(ron.Name("Network")(**sections)) if sections else "Network()"
     return parse(text, kinds=(*kinds, *ron.kinds_in(sections))).set(None, **(run or {}))

@@ -16,7 +16,7 @@ from .figures import Figure
 from .kinds import Kind, builders
 from .progress import Watcher, reporter
 from .results import Area, Beliefs, Evaluation, Evidence, Run, Stability, Study
-from .simulation import Simulation, Target, as_target
+from .simulation import Simulation
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = StrPath | ArrayLike | None
@@ -77,13 +77,15 @@ class Model:
 
     def observed(self, evidence: Evidence | None) -> "Model":
         """A model that has `evidence`, as for `run`, among its stimuli."""
-        return Model(self._native.observed(dict(evidence)), self._kinds) if evidence else self
+        if evidence is None:
+            return self
+        return Model(self._native.observed(dict(evidence)), self._kinds)
 
     def run(
         self,
         evidence: Evidence | None = None,
         *,
-        probes: Iterable[str] = (),
+        probes: Iterable[str] | None = None,
         threads: int | None = None,
         progress: Watcher = True,
         **settings: object,
@@ -96,8 +98,8 @@ class Model:
         """
         model, threads = self.set(None, **settings) if settings else self, self._threads(threads)
         evidence = {} if evidence is None else dict(evidence)
-        if probes or model._probes:
-            return model._probe(evidence, _listed(probes), threads)
+        if probes is not None or model._probes:
+            return model._probe(evidence, [] if probes is None else _listed(probes), threads)
         return Run(model, model._native.run(evidence, threads, reporter(progress)), evidence)
 
     def _threads(self, threads: int | None) -> int | None:
@@ -190,7 +192,7 @@ class Model:
         task: str | None = None,
         part: str | None = None,
         occlude: Iterable[str] = (),
-        ablate: Target | Iterable[Target] = (),
+        ablate: Iterable[str] = (),
         features: str | None = None,
         threads: int | None = None,
         progress: Watcher = True,
@@ -198,14 +200,14 @@ class Model:
     ) -> Evaluation:
         """Tests the model on `data` and `labels`, which are as for `train`.
 
-        `task`, `part` and `occlude` are as for `isocortex eval`, and `ablate` is as for
-        `Simulation.lesion`. `features` names an area whose beliefs are kept for each sample.
+        `task`, `part`, `occlude` and `ablate` are as for `isocortex eval`. `features` names an
+        area whose beliefs are kept for each sample.
         """
         questions = {
             "task": task,
             "part": part,
             "occlude": _listed(occlude),
-            "ablate": ron.dumps([as_target(target) for target in _listed(ablate)]),
+            "ablate": _listed(ablate),
             "features": features,
         }
         model, threads = self.set(None, **settings)._native, self._threads(threads)
@@ -263,7 +265,7 @@ class Model:
 
 
 def _listed(items: Any) -> list[Any]:
-    return [items] if isinstance(items, str | ron.Name) else list(items)
+    return [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
 
 
 def _data(data: Data, labels: ArrayLike | None) -> str | tuple[Floats, Floats | None] | None:

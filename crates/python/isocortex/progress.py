@@ -33,7 +33,8 @@ def reporter(watcher: Watcher) -> Reporter | None:
 def _draw(task: str, done: int, total: int, seconds: float, over: bool) -> None:
     """One line that redraws itself, in a terminal or a notebook."""
     stream = sys.stderr
-    if seconds < _PATIENCE or not stream or not (stream.isatty() or "ipykernel" in sys.modules):
+    is_notebook = type(stream).__module__.startswith("ipykernel")
+    if seconds < _PATIENCE or not (is_notebook or (stream and stream.isatty())):
         return
     bar = "#" * (_BAR * min(done, total) // max(total, 1))
     line = "" if over else f"{task} [{bar:{_BAR}}] {done:,}/{total:,}, {seconds:.0f} s"

@@ -84,7 +84,7 @@ class Beliefs(Mapping[str, Floats]):
         if area := self._model.areas.get(name):
             return area, None
         try:
-            whole, column = self._model._native.select(name)
+            whole, column = self._model._native.select(str(name))
         except _native.Error as error:
             raise KeyError(str(error)) from None
         return self._model.areas[whole], column

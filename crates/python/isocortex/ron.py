@@ -50,6 +50,8 @@ def dumps(value: Any, *, field: str = "") -> str:
             return str(value).lower()
         case int() | float():
             return repr(value).replace("nan", "NaN")
+        case str() if field == "column":
+            return value
         case str() | os.PathLike():
             return '"' + os.fspath(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
         case Kind():

@@ -1,16 +1,14 @@
 """Stepping through model time."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
-from . import _native, ron
+from . import _native
 from ._arrays import Floats
 from .progress import Watcher, reporter
 from .results import Evidence, Run
 
 if TYPE_CHECKING:
     from .model import Model
-
-Target: TypeAlias = str | ron.Name
 
 
 class Simulation:
@@ -35,9 +33,9 @@ class Simulation:
         """Adds evidence, as for `Model.run`, from now on. A value of `None` takes it away."""
         self._native.observe(dict(evidence))
 
-    def lesion(self, target: Target) -> None:
-        """Silences an area, or a target such as `ron.TopDown` or `ron.Projection("V2", "V1")`."""
-        self._native.lesion(ron.dumps(as_target(target)))
+    def lesion(self, part: str) -> None:
+        """Silences an area, `"top-down"`, `"lateral"`, the messages `"V2:V1"`, or link `"0"`."""
+        self._native.lesion(part)
 
     def step(self, time: int = 1) -> Run:
         """Runs on for this many ticks, or rounds."""
@@ -64,8 +62,3 @@ class Simulation:
     def variable(self, area: str, name: str) -> Floats:
         """One of a kind's own variables: the area's grid × its length."""
         return self._native.variable(area, name)
-
-
-def as_target(target: Target) -> ron.Name:
-    """What a lesion silences, where a string names an area."""
-    return ron.Name("Area")(target) if isinstance(target, str) else target

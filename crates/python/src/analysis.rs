@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The width in which figures are set out as one.
-const SHEET_WIDTH: f64 = 1000.0;
+const SHEET_WIDTH: f64 = 1200.0;
 const IMPOSSIBLE: &str = "the evidence is impossible";
 
 /// A title, a caption and an SVG document.

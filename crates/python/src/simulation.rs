@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use isocortex::{
     Network,
     engine::Until,
-    formats::{files::Source, from_ron},
     model::Target,
     ndarray::{ArrayD, aview1},
     network::{Pathway, Sheet},
@@ -67,9 +66,8 @@ impl Simulation {
         applied.map_err(|error| model.raise(error))
     }
 
-    /// `target` is RON.
-    fn lesion(&mut self, target: String) -> PyResult<()> {
-        let target: Target = from_ron(&Source::new("<lesion>", target)).map_err(raise)?;
+    fn lesion(&mut self, part: &str) -> PyResult<()> {
+        let target = isocortex::target("lesion", part, &self.model.get().network).map_err(raise)?;
         self.inner.get_mut().lesion(&target).map_err(|error| self.model.get().raise(error))
     }
 

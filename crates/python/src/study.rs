@@ -75,7 +75,10 @@ impl Study {
 
     fn figures(&self, joined: bool) -> Vec<Drawn> {
         let plots = Plots::new(&self.0);
-        drawn([plots.phase_diagrams(), plots.charts(), plots.residual_curves()].concat(), joined)
+        let groups = [plots.phase_diagrams(), plots.charts(), plots.residual_curves()];
+        // As one picture, the first group is the summary.
+        let groups = groups.into_iter().filter(|group| !group.is_empty());
+        drawn(groups.take(if joined { 1 } else { usize::MAX }).flatten().collect(), joined)
     }
 
     fn page(&self) -> String {

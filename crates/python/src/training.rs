@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use isocortex::{
-    formats::{files::Source, from_ron},
-    training::{self, Control, Event, Exam, Input, Score, Subset, Testing, TrainOptions},
+use isocortex::training::{
+    self, Control, Event, Exam, Input, Score, Subset, Testing, TrainOptions,
 };
 use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::{prelude::*, types::PyDict};
@@ -40,8 +39,7 @@ struct Questions {
     task: Option<String>,
     part: Option<String>,
     occlude: Vec<String>,
-    /// A list of targets, as RON.
-    ablate: String,
+    ablate: Vec<String>,
     features: Option<String>,
 }
 
@@ -104,7 +102,8 @@ impl Model {
             let unknown = || isocortex::ModelError::unknown("part", &name, parts.map(Subset::name));
             parts.into_iter().find(|part| part.name() == name).ok_or_else(unknown)
         });
-        let ablate = from_ron(&Source::new("<ablate>", ablate)).map_err(raise)?;
+        let ablate = ablate.iter().map(|part| isocortex::target("ablate", part, &self.network));
+        let ablate = ablate.collect::<Result<_, _>>().map_err(raise)?;
         let testing = Testing {
             input: input(&data),
             subset: subset.transpose().map_err(raise)?,

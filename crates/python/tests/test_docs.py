@@ -19,8 +19,11 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
     [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))],
     ids=lambda it: it.name,
 )
-def test_page(page, monkeypatch):
+def test_page(page, monkeypatch, command, miln):
     Path("examples").symlink_to(ROOT / "examples")
+    # The pages speak of files that their shell commands have made.
+    miln.train(output="digits.safetensors")
+    command("run", "examples/visual-hierarchy.ron", "--probe", "belief:V1=v1.npy")
     module = types.ModuleType("page")
     monkeypatch.setitem(sys.modules, "page", module)
     for mark, code in BLOCK.findall(page.read_text("utf-8")):

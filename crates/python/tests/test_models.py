@@ -55,7 +55,11 @@ def test_python_values_build_what_the_text_does():
     table = np.array([[0.9, 0.1], [0.2, 0.8]])
     built = ic.build(nodes={name: {"p": [[0.25, 0.75]]}, "b": {"given": [name], "p": table}})
     assert built.run({"b": "yes"})[name] == pytest.approx(np.array([0.025, 0.6]) / 0.625)
-    assert ic.parse(built.ron).run() == built.run() == pickle.loads(pickle.dumps(built)).run()
+    assert (
+        ic.parse("\ufeff" + built.ron).run()
+        == built.run()
+        == pickle.loads(pickle.dumps(built)).run()
+    )
     built.save("model.ron")
     assert ic.load("model.ron").ron == built.ron
 
@@ -148,7 +152,7 @@ def test_messages_are_shaped_like_their_sender():
     simulation.observe({"s[0,0]": "no"})
     assert simulation.settle()["s"][0, 1, 1] < free["s"][0, 1, 1]
     simulation.observe({"s[0,0]": None})
-    simulation.lesion(ron.Lateral)
+    simulation.lesion("lateral")
     assert simulation.settle()["s"][..., 1] == pytest.approx(1 / (1 + np.exp(-0.2)))
 
 

@@ -29,6 +29,7 @@ def test_checkpoints_have_the_command_lines_bytes_and_pass_both_ways(command, mi
     assert found.confusion.tolist() == expected["confusion"]
     assert np.array_equal(found.answers, trained.evaluate().answers)
     assert trained.evaluate(occlude="bottom").error_rate > found.error_rate
+    assert trained.evaluate(ablate="V1:motor").error_rate > 0.8
     assert trained.curve["error"][-1] < trained.curve["error"][0]
     assert trained.weights("retina", "V1").shape == (1, 64, 64)
     assert trained.receptive_fields("V1").shape == (64, 8, 8)
@@ -97,6 +98,7 @@ def test_its_features_serve_another_classifier(digits):
         make_pipeline(cortex, RidgeClassifier()).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
     )
     assert np.array_equal(cortex.transform(X[:1])[0], cortex.model_.run({"retina": X[0]})["V1"])
+    assert cortex.set_output(transform="pandas").transform(X[:2]).shape == (2, 225)
 
 
 def test_partial_fit_goes_on_from_what_was_learned(miln, digits):

@@ -48,25 +48,19 @@ impl Column for Coder {
         Ok(Coder { kind: kind.clone(), basis, activity: vec![0.0; kind.units], error: array![] })
     }
     fn fire(&mut self, _: Local, inbox: Inbox, mut outbox: Outbox) -> Activity {
-        let (input, trust) = (inbox.from(Role::Below).flatten().copied(), self.kind.trust);
-        self.error = input.collect();
-        self.activity.fill(0.0);
+        let Coder { kind: Predictive { units, trust, .. }, basis, activity: r, error } = self;
+        (*r, *error) = (vec![0.0; *units], inbox.from(Role::Below).flatten().copied().collect());
         // Coordinate descent from zero, so that the answer depends on the inbox alone.
-        for unit in (0..self.kind.units).cycle().take(10 * self.kind.units) {
-            let (row, own) = (self.basis.row(unit), &mut self.activity[unit]);
-            let predicted: f64 = inbox.from(Role::Above).filter_map(|p| p.get(unit)).sum();
-            let step =
-                (row.dot(&self.error) + trust * (predicted - *own)) / (row.dot(&row) + trust);
-            *own += step;
-            self.error.scaled_add(-step, &row);
+        for (unit, row) in (0..10).flat_map(|_| basis.rows().into_iter().enumerate()) {
+            let p: f64 = inbox.from(Role::Above).filter_map(|p| p.get(unit)).sum();
+            let step = (row.dot(error) + *trust * (p - r[unit])) / (row.dot(&row) + *trust);
+            r[unit] += step;
+            error.scaled_add(-step, &row);
         }
-        let mut prediction = aview1(&self.activity).dot(&self.basis).into_iter();
-        for (role, message) in outbox.iter() {
-            match role {
-                Role::Below => message.fill_with(|| prediction.next().unwrap_or(0.0)),
-                _ => message.copy_from_slice(&self.activity),
-            }
-        }
+        let prediction = aview1(r).dot(basis);
+        outbox.to(Role::Below).flatten().zip(prediction).for_each(|(to, x)| *to = x);
+        outbox.to(Role::Above).for_each(|to| to.copy_from_slice(r));
+        outbox.to(Role::Beside).for_each(|to| to.copy_from_slice(r));
         Activity::Settled
     }
     fn learn(&mut self, me: Local, _: Inbox) {

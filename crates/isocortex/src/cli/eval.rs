@@ -10,7 +10,6 @@ use clap::Args;
 
 use super::{
     Out, Result, Status,
-    lesions::target,
     options::{ModelArgs, SettingsArgs},
     output::{self, JsonObject, counted, duration, grouped, unless_closed},
     progress::Progress,
@@ -67,7 +66,7 @@ impl Eval {
         let ablate = self
             .ablate
             .iter()
-            .map(|text| target("--ablate", text, &network))
+            .map(|text| crate::target("--ablate", text, &network))
             .collect::<crate::Result<_>>()?;
         let testing = Testing {
             input: self.data.as_deref().map_or(Input::Model, Input::Source),

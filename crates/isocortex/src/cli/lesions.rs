@@ -3,10 +3,7 @@
 use clap::Args;
 
 use super::{Result, options::whole};
-use crate::{
-    Error, ModelFile, Network, Registry,
-    model::{Lesion, Target},
-};
+use crate::{ModelFile, Registry, model::Lesion, target};
 
 #[derive(Args)]
 #[command(next_help_heading = "Lesions")]
@@ -30,20 +27,5 @@ impl LesionArgs {
             file.model.lesions.push(Lesion { of: target("--lesion", part, &network)?, at });
         }
         Ok(())
-    }
-}
-
-/// The part of `network` that the `text` of an `option` names. An area's name comes first.
-pub fn target(option: &str, text: &str, network: &Network) -> crate::Result<Target> {
-    let target = match (&*text.to_lowercase().replace(['-', '_'], ""), text.split_once(':')) {
-        _ if network.area(text).is_ok() => Target::Area(text.to_owned()),
-        ("topdown", _) => Target::TopDown,
-        ("lateral", _) => Target::Lateral,
-        (_, Some((from, to))) => Target::Projection(from.to_owned(), to.to_owned()),
-        _ => text.parse().map_or_else(|_| Target::Area(text.to_owned()), Target::Link),
-    };
-    match network.lanes_of(&target) {
-        Ok(_) => Ok(target),
-        Err(error) => Err(Error::from(error).in_file(format_args!("{option} {text}"))),
     }
 }
