@@ -20,6 +20,7 @@ mod miln;
 mod mutations;
 mod overrides;
 mod pictures;
+mod ranks;
 mod reference;
 mod run;
 mod stability;

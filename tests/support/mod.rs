@@ -62,10 +62,7 @@ impl Sandbox {
 
     /// Runs `isocortex` with the words of `line` and then `more`, which may hold spaces.
     pub fn run_with(&self, line: &str, more: &[&str]) -> Ran {
-        let output = self.command().args(line.split_whitespace()).args(more).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
-        Ran { line: format!("{line} {more:?}"), status: output.status.code(), stdout, stderr }
+        Ran::of(self.command().args(line.split_whitespace()).args(more))
     }
 }
 
@@ -79,6 +76,14 @@ pub struct Ran {
 }
 
 impl Ran {
+    /// Runs `command` to its end.
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+        Ran { line: format!("{command:?}"), status: output.status.code(), stdout, stderr }
+    }
+
     /// Requires this exit status.
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {

@@ -5,6 +5,7 @@ mod features;
 mod measure;
 mod models;
 mod peers;
+mod ranks;
 mod scale;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -49,6 +50,8 @@ enum Section {
     Scale,
     /// Two threads against one
     Threads,
+    /// Two MPI ranks against one, which needs `--features mpi` and 6 GiB
+    Ranks,
     /// A million columns of a hundred units, which needs 12 GiB
     Million,
 }
@@ -92,6 +95,7 @@ impl Bench {
             (Section::Features, ..) => features::commands(scratch),
             (Section::Scale, ..) => scale::columns(scratch),
             (Section::Threads, ..) => scale::threads(mnist, scratch),
+            (Section::Ranks, ..) => ranks::ranks(scratch),
             (Section::Million, ..) => scale::million(python, scratch),
             _ => {
                 println!("Skipped: it needs --python, and --networks or --mnist.");

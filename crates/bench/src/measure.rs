@@ -59,8 +59,20 @@ pub fn number(json: &Value, key: &str) -> f64 {
 
 /// Runs `isocortex` in `folder` with the words of `line`, each `@` standing for the next path.
 pub fn command(folder: &Path, line: &str, paths: &[&Path]) -> Result<Ran> {
+    launch(Command::new(std::env::current_exe()?), folder, line, paths)
+}
+
+/// The same under Open MPI, over shared memory. The peak is that of the largest rank.
+pub fn on_ranks(ranks: usize, folder: &Path, line: &str) -> Result<Ran> {
+    const OPTIONS: &str = "--allow-run-as-root --oversubscribe --bind-to none --mca plm isolated \
+        --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n";
+    let mut mpirun = Command::new("mpirun");
+    mpirun.args(OPTIONS.split_whitespace()).arg(ranks.to_string()).arg(std::env::current_exe()?);
+    launch(mpirun, folder, line, &[])
+}
+
+fn launch(mut command: Command, folder: &Path, line: &str, paths: &[&Path]) -> Result<Ran> {
     let mut paths = paths.iter().map(std::path::absolute);
-    let mut command = Command::new(std::env::current_exe()?);
     command.current_dir(folder).arg(AS_COMMAND);
     for word in line.split_whitespace() {
         command.arg(if word == "@" {
@@ -76,8 +88,9 @@ pub fn command(folder: &Path, line: &str, paths: &[&Path]) -> Result<Ran> {
     if !matches!(output.status.code(), Some(0 | 3)) {
         return Err(format!("`isocortex {line}` failed: {errors}").into());
     }
+    let peaks = errors.split(PEAK).skip(1);
     let kilobytes =
-        errors.split_once(PEAK).and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+        peaks.filter_map(|rest| rest.split_whitespace().next()?.parse().ok()).reduce(f64::max);
     let json = serde_json::from_slice(&output.stdout).unwrap_or_default();
     Ok(Ran { seconds, peak: kilobytes.unwrap_or(f64::NAN) * 1024.0, json })
 }

@@ -57,7 +57,7 @@ pub fn columns(scratch: &Path) -> Result {
 }
 
 /// The seconds that `threads` threads take to stream through the same gigabyte.
-fn stream(threads: usize) -> f64 {
+pub fn stream(threads: usize) -> f64 {
     let mut numbers = vec![1.0; 1 << 27];
     let share = numbers.len() / threads;
     let mut pass = || {
@@ -72,7 +72,7 @@ fn stream(threads: usize) -> f64 {
     (0..5).map(|_| pass()).fold(f64::INFINITY, f64::min)
 }
 
-fn gain(name: &str, seconds: impl Fn(usize) -> Result<f64>) -> Result {
+pub fn gain(name: &str, seconds: impl Fn(usize) -> Result<f64>) -> Result {
     let (one, two) = (seconds(1)?, seconds(2)?);
     println!("| {name} | {} | {} | {} |", short(one * 1e3), short(two * 1e3), short(one / two));
     Ok(())

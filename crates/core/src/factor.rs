@@ -1,14 +1,12 @@
 //! A network's joint distribution, as the product of the factors that its columns declare.
 
 use isocortex_kernels::Key;
+use serde::{Deserialize, Serialize};
 
 use crate::model::Table;
 
-/// Gibbs sweeps behind a sample from a network with undirected factors.
-const MIXING_SWEEPS: usize = 100;
-
 /// A non-negative function of some columns' states.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Factor {
     /// The columns, by their number in the network. The owner is last.
     pub scope: Vec<usize>,
@@ -19,7 +17,7 @@ pub struct Factor {
 }
 
 /// How a factor's values are given.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Form {
     /// A row per combination of the other columns' states, the last varying fastest.
     Table(Table),
@@ -108,45 +106,23 @@ impl FactorGraph {
         self.value(factor, |i| states[factor.scope[i]])
     }
 
-    /// A state for every column: an exact draw if all factors are conditional, and the end of a
-    /// Gibbs chain otherwise. `key(column)` is that column's source of randomness.
-    pub fn sample(&self, key: impl Fn(usize) -> Key) -> Vec<usize> {
-        let draws = self.states.iter().enumerate();
-        let mut states: Vec<usize> =
-            draws.map(|(column, &count)| key(column).below(count)).collect();
-        let mut row = Vec::new();
-        for factor in self.factors.iter().filter(|factor| factor.conditional) {
-            let (owner, parents) = (factor.owner(), factor.parents());
-            row.clear();
-            if let Form::LinearSum(tables) = &factor.form {
-                // A linear sum is one parent, chosen at random, deciding alone.
-                let chosen = key(owner).with(u64::MAX).below(tables.len());
-                row.extend(tables[chosen].view().row(states[parents[chosen]]));
-            } else {
-                let state =
-                    |own: usize, i: usize| parents.get(i).map_or(own, |&parent| states[parent]);
-                row.extend(
-                    (0..self.states[owner]).map(|own| self.value(factor, |i| state(own, i))),
-                );
-            }
-            states[owner] = key(owner).with(0).choose(&row).unwrap_or(0);
-        }
-        if self.factors.iter().all(|factor| factor.conditional) {
-            return states;
-        }
-        let mut touching = vec![Vec::new(); states.len()];
-        for factor in &self.factors {
-            factor.scope.iter().for_each(|&column| touching[column].push(factor));
-        }
-        for sweep in 1..=MIXING_SWEEPS {
-            for (column, factors) in touching.iter().enumerate() {
-                self.redraw(column, factors, &mut states, key(column).with(sweep as u64));
-            }
-        }
-        states
+    /// A state for the owner of a conditional `factor`, given the `states` of its parents.
+    pub fn draw(&self, factor: &Factor, states: &[usize], key: Key) -> usize {
+        let parents = factor.parents();
+        let row: Vec<_> = if let Form::LinearSum(tables) = &factor.form {
+            // A linear sum is one parent, chosen at random, deciding alone.
+            let chosen = key.with(u64::MAX).below(tables.len());
+            tables[chosen].view().row(states[parents[chosen]]).to_vec()
+        } else {
+            let state = |own: usize, i: usize| parents.get(i).map_or(own, |&parent| states[parent]);
+            let owns = 0..self.states[factor.owner()];
+            owns.map(|own| self.value(factor, |i| state(own, i))).collect()
+        };
+        key.with(0).choose(&row).unwrap_or(0)
     }
 
-    fn redraw(&self, column: usize, factors: &[&Factor], states: &mut [usize], key: Key) {
+    /// A Gibbs step: draws the state of `column` again, from the `factors` that touch it.
+    pub fn redraw(&self, column: usize, factors: &[&Factor], states: &mut [usize], key: Key) {
         // A finite cost for a zero lets a chain that starts in an impossible state leave it.
         const LOG_ZERO: f64 = -1e4;
         let mut weights: Vec<f64> = (0..self.states[column])

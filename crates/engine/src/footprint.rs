@@ -7,7 +7,7 @@ use isocortex_core::{
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
 };
 
-use crate::transport::Letter;
+use crate::{ranks::World, transport::Letter};
 
 /// What a simulation may use.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Resources {
     pub shards: Option<usize>,
     /// A model that needs more bytes than this is refused.
     pub memory_limit: Option<u64>,
+    /// The ranks that share the work. The other fields are then for this rank's part.
+    pub world: World,
 }
 
 impl Resources {
@@ -26,7 +28,13 @@ impl Resources {
         Resources { threads: Some(1), ..Self::default() }
     }
 
-    /// How many shards `network` gets: one per thread, as far as each has enough to do.
+    /// The same threads and memory, for work that this process does by itself.
+    #[must_use]
+    pub fn alone(self) -> Self {
+        Resources { world: World::default(), ..self }
+    }
+
+    /// How many shards `network` gets here: one per thread, as far as each has enough to do.
     pub fn shards_for(&self, network: &Network) -> usize {
         // About 0.2 ms a round, against some tens of microseconds for threads to meet.
         const WORK_PER_SHARD: f64 = 150_000.0;
@@ -34,7 +42,8 @@ impl Resources {
             return 1;
         }
         let worthwhile = || {
-            let wanted = (Footprint::of(network).work / WORK_PER_SHARD) as usize;
+            let wanted =
+                (Footprint::of(network).work / WORK_PER_SHARD) as usize / self.world.count();
             if wanted < 2 {
                 1
             } else {

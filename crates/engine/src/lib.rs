@@ -8,6 +8,7 @@ mod bits;
 mod error;
 mod footprint;
 mod outcome;
+pub mod ranks;
 mod schedule;
 mod shard;
 mod simulation;

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use crossbeam_channel::{Receiver, Sender};
+use serde::{Deserialize, Serialize};
 
-use crate::Tally;
+use crate::{Tally, ranks::World};
 
 /// The envelope of one message. Its length is known from its mailbox.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Letter {
     /// The mailbox, among those that the receiver keeps for the sender.
     pub address: u32,
@@ -18,7 +19,7 @@ pub struct Letter {
 }
 
 /// Messages from one shard to another.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Parcel {
     /// The sending shard.
     pub from: usize,
@@ -64,9 +65,17 @@ pub trait Transport: Send + Sync {
     /// A parcel for the local shard `to`, in any order.
     fn receive(&self, to: usize) -> Option<Parcel>;
 
+    /// The processes. Each has a run of as many shards, in the order of their ranks.
+    fn world(&self) -> World {
+        World::default()
+    }
+
     /// Merges this process's tally with those of all others.
     fn combine(&self, tally: Tally) -> Tally {
-        tally
+        match self.world() {
+            world if world.is_alone() => tally,
+            world => world.gather(tally).into_iter().fold(Tally::default(), Tally::merge),
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub fn settle_cases<T: Send, E: From<Error>>(
     let fit = resources.memory_limit.unwrap_or(u64::MAX) as f64 / Footprint::of(network).bytes;
     let workers = resources.threads.unwrap_or(cores).min(cases.count()).min(fit as usize).max(1);
     let batch = (COLUMNS_PER_BATCH / network.columns()).min(cases.count() / workers).max(1);
-    let each = Resources { threads: Some(1), ..*resources };
+    let each = Resources { threads: Some(1), ..resources.alone() };
     let explained = |error| explain(origin, error);
 
     let settle = |simulation: &mut Simulation, case: Case| {

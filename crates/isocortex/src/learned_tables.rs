@@ -30,8 +30,8 @@ pub fn for_recognition(
     if !network.areas().iter().all(has_tables) {
         return Ok(file);
     }
-    let model =
-        Simulation::new(network, resources).and_then(|trained| with_learned_tables(&trained));
+    let model = Simulation::new(network, &resources.alone())
+        .and_then(|trained| with_learned_tables(&trained));
     let mut model = model.map_err(|error| explain(&file.origin, error))?;
     model.run.recognition = wanted;
     Ok(ModelFile { model, ..file })

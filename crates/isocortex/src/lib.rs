@@ -35,6 +35,7 @@ mod examples;
 mod explanation;
 mod learned_tables;
 mod machine;
+pub mod ranks;
 mod replay;
 pub mod study;
 mod target;

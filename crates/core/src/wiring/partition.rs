@@ -11,6 +11,8 @@ use crate::Network;
 #[derive(Clone, Debug)]
 pub struct Partition {
     shards: usize,
+    /// The processes, each of which has a run of as many shards.
+    ranks: usize,
     /// By area: its size, and its shard if it is whole.
     areas: Vec<(usize, Option<usize>)>,
 }
@@ -41,13 +43,22 @@ impl Span {
 impl Partition {
     /// Divides `network` into `shards` parts.
     pub fn new(network: &Network, shards: usize) -> Self {
+        Self::over(network, 1, shards)
+    }
+
+    /// Divides `network` among `ranks` processes with `each` shards. The rank of a column depends
+    /// on neither `each` nor the links, so its weights stay where they are when those change.
+    pub fn over(network: &Network, ranks: usize, each: usize) -> Self {
+        let shards = ranks * each;
         let mut areas: Vec<_> = network.areas().iter().map(|area| (area.count(), None)).collect();
-        let small: Vec<usize> =
-            network.order().iter().copied().filter(|&id| areas[id].0 < shards).collect();
-        for (rank, &id) in small.iter().enumerate() {
-            areas[id].1 = Some(rank * shards / small.len());
+        let small: Vec<usize> = match ranks {
+            1 => network.order().iter().copied().filter(|&id| areas[id].0 < shards).collect(),
+            _ => (0..areas.len()).filter(|&id| areas[id].0 < ranks).collect(),
+        };
+        for (place, &id) in small.iter().enumerate() {
+            areas[id].1 = Some(place * shards / small.len());
         }
-        Partition { shards, areas }
+        Partition { shards, ranks, areas }
     }
 
     /// How many shards there are.
@@ -60,6 +71,20 @@ impl Partition {
     pub fn shard_of(&self, area: usize, index: usize) -> usize {
         let (count, whole) = self.areas[area];
         whole.unwrap_or_else(|| index * self.shards / count)
+    }
+
+    /// The rank of an area's column `index`.
+    #[inline]
+    pub fn rank_of(&self, area: usize, index: usize) -> usize {
+        self.shard_of(area, index) * self.ranks / self.shards
+    }
+
+    /// The ranks that hold some of an area, in order, each with its indices there.
+    pub fn bands(&self, area: usize) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
+        let ((count, whole), first) = (self.areas[area], self.rank_of(area, 0));
+        let bands = if whole.is_some() { 1 } else { self.ranks };
+        let cut = move |band: usize| (band * count).div_ceil(bands);
+        (0..bands).map(move |band| (first + band, cut(band)..cut(band + 1)))
     }
 
     /// The part of each area that is on `shard`, by area.

@@ -1,9 +1,11 @@
 //! Reading a simulation. Nothing here changes a result.
 
+use std::{iter::zip, ops::Range};
+
 use isocortex_core::{
     ModelError,
     actor::{Owner, Visitor},
-    factor::FactorGraph,
+    factor::{Factor, FactorGraph},
     network::Sheet,
     wiring::Ends,
 };
@@ -26,6 +28,25 @@ impl Simulation {
     /// Writes the belief, or activity, of one column of `area`.
     #[inline]
     pub fn belief(&self, area: &Sheet, index: usize, belief: &mut [f64]) {
+        if self.world.is_alone() {
+            return self.own_belief(area, index, belief);
+        }
+        let holder = self.partition.rank_of(area.id, index);
+        belief.copy_from_slice(
+            &self.world.broadcast(holder, || self.own_beliefs(area, index..index + 1)),
+        );
+    }
+
+    /// The beliefs, end to end, of columns that this rank holds.
+    fn own_beliefs(&self, area: &Sheet, indices: Range<usize>) -> Vec<f64> {
+        let mut beliefs = vec![0.0; indices.len() * area.kind.size()];
+        zip(indices, beliefs.chunks_mut(area.kind.size()))
+            .for_each(|(index, belief)| self.own_belief(area, index, belief));
+        beliefs
+    }
+
+    #[inline]
+    fn own_belief(&self, area: &Sheet, index: usize, belief: &mut [f64]) {
         if let Some((shard, column)) = self.find(area, index) {
             let shard = &self.shards[shard];
             let placed = &shard.blocks[shard.wiring.heads[column].block as usize];
@@ -35,13 +56,11 @@ impl Simulation {
 
     /// The beliefs of `area`: a row per column, in row-major order of the grid.
     pub fn beliefs(&self, area: &Sheet) -> Array2<f64> {
-        let size = area.kind.size();
-        let mut beliefs = vec![0.0; area.count() * size];
-        beliefs
-            .chunks_mut(size)
-            .enumerate()
-            .for_each(|(index, belief)| self.belief(area, index, belief));
-        Array2::from_shape_vec((area.count(), size), beliefs).expect("the length fits the shape")
+        let band = self.partition.bands(area.id).find(|(rank, _)| *rank == self.world.rank());
+        let own = self.own_beliefs(area, band.unwrap_or_default().1);
+        let beliefs = if self.world.is_alone() { own } else { self.world.gather(own).concat() };
+        let shape = (area.count(), area.kind.size());
+        Array2::from_shape_vec(shape, beliefs).expect("the length fits the shape")
     }
 
     /// A hash of the bits of all beliefs and of the count of messages. Recordings store it, so it
@@ -99,6 +118,15 @@ impl Simulation {
 
     /// The joint distribution that the columns define with their present weights, without evidence.
     pub fn factor_graph(&self) -> Result<FactorGraph, Error> {
+        let all = self.world.gather(self.own_factors()?).into_iter().reduce(|mut all, more| {
+            all.extend(more);
+            all
+        });
+        Ok(self.graph_of(all.unwrap_or_default()))
+    }
+
+    /// The factors that this rank's columns declare.
+    pub(super) fn own_factors(&self) -> Result<Vec<Factor>, Error> {
         let network = &*self.network;
         network.check_joint()?;
         let mut factors = Vec::new();
@@ -119,6 +147,12 @@ impl Simulation {
                 },
             )?;
         }
+        Ok(factors)
+    }
+
+    /// The network's columns with `factors`, parents first.
+    pub(super) fn graph_of(&self, mut factors: Vec<Factor>) -> FactorGraph {
+        let network = &*self.network;
         let mut rank = vec![0; network.areas().len()];
         network.order().iter().enumerate().for_each(|(position, &area)| rank[area] = position);
         factors.sort_by_cached_key(|factor| {
@@ -128,6 +162,6 @@ impl Simulation {
             .areas()
             .iter()
             .flat_map(|area| std::iter::repeat_n(area.kind.size(), area.count()));
-        Ok(FactorGraph { states: states.collect(), factors })
+        FactorGraph { states: states.collect(), factors }
     }
 }

@@ -29,8 +29,10 @@ impl Simulation {
             updates.clear();
             learn_on(shard, area, indices, updates)
         })?;
+        let gathered = (!self.world.is_alone()).then(|| self.world.gather(self.updates.clone()));
+        let gathered = gathered.map(|by_rank| by_rank.concat());
         // Shards hold the bands of an area in order.
-        for update in self.updates.iter().flat_map(Updates::iter) {
+        for update in gathered.as_ref().unwrap_or(&self.updates).iter().flat_map(Updates::iter) {
             for shard in &mut self.shards {
                 if let Some(column) = shard.wiring.spans[area.id].columns().next() {
                     let moment = shard.moment;

@@ -5,7 +5,9 @@ mod cycle;
 mod focus;
 mod inspect;
 mod learn;
+mod lend;
 mod round;
+mod sample;
 mod settle;
 mod stimulate;
 
@@ -26,12 +28,16 @@ pub use settle::{Observer, Until};
 
 use crate::{
     Error, Footprint, Recording, Resources, Tally, Transport,
+    ranks::{Portion, Spread, World},
     schedule::{self, Free, Scheduler},
     shard::Shard,
     transport::Channels,
 };
 
 /// A network, wired for its schedule, with its weights and its present messages.
+///
+/// Over several [ranks](crate::ranks), all must make the same calls. Verdicts, beliefs and factors
+/// are then those of the whole network; messages, variables and weights are this rank's own.
 pub struct Simulation {
     network: Arc<Network>,
     partition: Partition,
@@ -39,6 +45,7 @@ pub struct Simulation {
     shards: Vec<Shard>,
     scheduler: Box<dyn Scheduler>,
     transport: Arc<dyn Transport>,
+    world: World,
     interrupt: Arc<AtomicBool>,
     /// A state for every column, if a stimulus asks for a sample.
     sample: Vec<usize>,
@@ -69,7 +76,14 @@ struct Progress {
 impl Simulation {
     /// Wires `network` and applies the stimuli and lesions that hold from the start.
     pub fn new(network: impl Into<Arc<Network>>, resources: &Resources) -> Result<Self, Error> {
-        let network = network.into();
+        let (network, world) = (network.into(), resources.world);
+        if !world.is_alone() {
+            if let Some(limit) = resources.memory_limit {
+                Portion::require_room(&network, (world.rank(), world.count()), limit as f64)?;
+            }
+            let each = world.gather(resources.shards_for(&network)).into_iter().min();
+            return Self::over(network, Arc::new(Spread::new(world, each.unwrap_or(1))));
+        }
         if let Some(limit) = resources.memory_limit {
             let (needed, limit) = (Footprint::of(&network).bytes, limit as f64);
             if needed > limit {
@@ -82,7 +96,10 @@ impl Simulation {
 
     /// Wires the shards of `network` that `transport` says are this process's.
     pub fn over(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
-        let partition = Partition::new(&network, transport.shards());
+        let world = transport.world();
+        world.admit(&network)?;
+        let partition =
+            Partition::over(&network, world.count(), transport.shards() / world.count());
         let mut shards: Vec<Option<Shard>> = transport.local().map(|_| None).collect();
         schedule::each::<_, Error>(transport.local().zip(&mut shards), true, |(id, shard)| {
             *shard = Some(Shard::new(&network, &partition, id)?);
@@ -98,6 +115,7 @@ impl Simulation {
             partition,
             shards,
             transport,
+            world,
             interrupt: Arc::default(),
             sample: Vec::new(),
             progress: Progress::default(),
@@ -113,6 +131,12 @@ impl Simulation {
     /// The network.
     pub fn network(&self) -> &Arc<Network> {
         &self.network
+    }
+
+    /// The ranks that share it.
+    #[inline]
+    pub fn world(&self) -> World {
+        self.world
     }
 
     /// How many shards it is cut into.

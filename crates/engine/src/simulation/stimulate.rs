@@ -47,17 +47,6 @@ impl Simulation {
         Ok(())
     }
 
-    /// The draw from the joint distribution that `Sample` stimuli show: a state for every column.
-    pub fn draw_sample(&mut self) -> Result<&[usize], Error> {
-        if self.sample.is_empty() {
-            self.sample = self.factor_graph()?.sample(|column| {
-                let (area, index) = self.network.locate(column);
-                area.weight_key.with(u64::MAX).with(index as u64)
-            });
-        }
-        Ok(&self.sample)
-    }
-
     pub(crate) fn silence(&mut self, lanes: &[usize]) {
         self.progress.changed = true;
         self.shards.iter_mut().for_each(|shard| shard.silence(lanes));

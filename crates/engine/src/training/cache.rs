@@ -40,7 +40,7 @@ impl Cache {
 
     /// Keeps the present messages at `places`, if there is room.
     pub fn store(&mut self, sample: usize, simulation: &mut Simulation, places: &Places) {
-        if self.room == 0 {
+        if self.room == 0 || self.contains(sample) {
             return;
         }
         let Cache { marks, values, .. } = self;

@@ -118,7 +118,8 @@ impl Phase {
         cache: &mut Cache,
         counts: &mut Counts,
     ) -> Result<(), Error> {
-        if !cache.contains(index) {
+        // Ranks settle together, though their caches fill up at different samples.
+        if self.frozen.is_some() && !simulation.world().all(cache.contains(index)) {
             self.settle_frozen(simulation, index, cache)?;
         }
         self.learners.iter_mut().for_each(|learner| learner.draw(simulation, moment.sample));

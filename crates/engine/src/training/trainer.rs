@@ -65,6 +65,8 @@ impl Trainer {
     ) -> Result<Self, Error> {
         let course = simulation.network().course()?;
         assert_eq!(stages.len(), course.lessons.len(), "each phase needs one stage");
+        resources.world.admit(&tested)?;
+        stages.iter().try_for_each(|stage| resources.world.admit(&stage.network))?;
         let mut starts = vec![0u64];
         for (lesson, stage) in zip(&course.lessons, &stages) {
             Input::new(&stage.network.areas()[course.input], &*stage.samples)?;

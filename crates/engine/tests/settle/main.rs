@@ -3,6 +3,7 @@
 mod besom;
 mod exactness;
 mod miln;
+mod ranks;
 mod schedules;
 mod support;
 mod training;

@@ -41,10 +41,18 @@ pub struct Tensor {
 
 /// The tensor that holds the array `name` of an owner in `area`.
 pub fn tensor_name(area: &Sheet, owner: Owner, name: &str) -> String {
-    // With its slashes escaped, no name can pass for another.
-    let escape = |name: &str| name.replace('%', "%25").replace('/', "%2F");
     let part = if owner == Owner::Shared { "shared" } else { "columns" };
-    format!("{}/{part}/{}", escape(&area.name), escape(name))
+    format!("{}{part}/{}", area_prefix(area), escape(name))
+}
+
+/// How the names of the tensors of `area`, and of no other, start.
+pub fn area_prefix(area: &Sheet) -> String {
+    escape(&area.name) + "/"
+}
+
+/// With its slashes escaped, no name can pass for another.
+fn escape(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2F")
 }
 
 /// Where columns differ in an array's shape, its tensor is flat, and this one has where each ends.

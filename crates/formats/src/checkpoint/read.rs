@@ -20,7 +20,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::header::{
-    CHECKSUMS, FORMAT, Header, MAX_HEADER_BYTES, Metadata, Tensor, VERSION, ends_name, tensor_name,
+    CHECKSUMS, FORMAT, Header, MAX_HEADER_BYTES, Metadata, Tensor, VERSION, area_prefix, ends_name,
+    tensor_name,
 };
 use crate::{Error, Format, ModelFile, Result, files::Source};
 
@@ -209,8 +210,11 @@ impl WeightStore for Checkpoint {
             ModelError::new(format!("the model no longer fits the checkpoint: {cause}"))
                 .help("a change to a trained model must leave its weights their shapes")
         };
-        let (mut used, mut holds_all, mut fault) = (HashSet::new(), true, None);
+        let (mut used, mut fault) = (HashSet::new(), None);
+        // The areas that other ranks hold some of: how their tensors start, and whether any is here.
+        let mut divided = Vec::new();
         for area in network.areas() {
+            let (mut holds_all, mut holds_any) = (true, false);
             for owner in area.owners() {
                 let mut fill = |name: &str, array: ArrayViewMutD<f64>| {
                     let tensor = tensor_name(area, owner, name);
@@ -225,17 +229,21 @@ impl WeightStore for Checkpoint {
                         }
                     }
                 };
-                holds_all &=
-                    (0..).take_while(|&copy| target.visit(area, owner, copy, &mut fill)).count()
-                        > 0;
+                let copies = (0..).take_while(|&copy| target.visit(area, owner, copy, &mut fill));
+                let held = copies.count() > 0;
+                (holds_all, holds_any) = (holds_all && held, holds_any || held);
                 fault.take().map_or(Ok(()), Err)?;
             }
+            divided.extend((!holds_all).then(|| (area_prefix(area), holds_any)));
         }
-        let unused = self
-            .tensors
-            .iter()
-            .find(|(name, tensor)| tensor.dtype == "F64" && !used.contains(*name));
-        match unused.filter(|_| holds_all) {
+        let may_be_elsewhere = |name: &str| {
+            let is_ragged = self.tensors.contains_key(&ends_name(name));
+            divided.iter().any(|(prefix, any)| name.starts_with(prefix) && (is_ragged || !any))
+        };
+        let unused = self.tensors.iter().find(|(name, tensor)| {
+            tensor.dtype == "F64" && !used.contains(*name) && !may_be_elsewhere(name)
+        });
+        match unused {
             Some((name, _)) => Err(misfit(format!("it has no place for `{name}`"))),
             None => Ok(()),
         }

@@ -9,9 +9,10 @@ use super::{
     Out, Result, Status,
     options::{EvidenceArgs, Loaded, ModelArgs},
     output::{JsonObject, counted, grouped, note},
+    ranks::{self, Division},
     table::{SHORT, Table},
 };
-use crate::{Footprint, Network, Registry, network::Sheet};
+use crate::{Footprint, Network, Registry, model::Schedule, network::Sheet};
 
 /// The bytes of the largest model that a check wires.
 const MOST_WIRED: f64 = (1 << 30) as f64;
@@ -20,21 +21,30 @@ const MOST_WIRED: f64 = (1 << 30) as f64;
 pub struct Check {
     #[command(flatten)]
     model: ModelArgs,
+    /// Also show the memory of each of this many MPI ranks, and the bytes that they exchange
+    #[arg(long, value_name = "N", value_parser = ranks::count, allow_negative_numbers = true)]
+    ranks: Option<usize>,
+    /// The schedule to work out the memory for [default: the model's, or sweep]
+    #[arg(long, value_name = "NAME")]
+    schedule: Option<Schedule>,
     #[command(flatten)]
     evidence: EvidenceArgs,
 }
 
 impl Check {
     pub fn execute(self, registry: &Registry, out: &mut Out) -> Result<Status> {
-        let file = self.model.read(registry)?;
+        let mut file = self.model.read(registry)?;
+        file.model.run.schedule = self.schedule.unwrap_or(file.model.run.schedule);
         let loaded = Loaded::new(file.clone(), &self.evidence, registry)?;
         crate::training::check_changes(&file, registry)?;
         let (network, resources) = (&*loaded.network, self.model.resources());
         let footprint = Footprint::of(network);
+        let division = self.ranks.map(|ranks| Division::new(network, ranks)).transpose();
+        let division = division.map_err(|error| loaded.explain(error))?;
         let fits = resources.memory_limit.is_none_or(|limit| footprint.bytes <= limit as f64);
         // Some faults show only in wiring, such as a table that does not fit a column at an edge.
-        // A model that does not fit is refused there at once.
-        let wired = footprint.bytes <= MOST_WIRED || !fits;
+        // A model that does not fit is refused there at once, unless it is meant for other machines.
+        let wired = if fits { footprint.bytes <= MOST_WIRED } else { division.is_none() };
         if wired {
             loaded.simulation(&resources)?;
         } else {
@@ -65,6 +75,7 @@ impl Check {
             json.field("links", links)?;
             json.field("connections", connections)?;
             json.field("memory_bytes", footprint.bytes as u64)?;
+            division.iter().try_for_each(|division| division.write_json(&mut json))?;
             json.field(
                 "areas",
                 network.areas().iter().map(area).collect::<serde_json::Map<_, _>>(),
@@ -81,6 +92,7 @@ impl Check {
             counted(connections, "connection"),
             Footprint::human(footprint.bytes),
         )?;
+        division.iter().try_for_each(|division| division.write_text(out))?;
         write_areas(network, out)?;
         write_links(network, &edges, out)?;
         Ok(Status::Done)

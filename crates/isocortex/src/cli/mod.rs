@@ -20,6 +20,7 @@ mod new;
 mod options;
 mod output;
 mod progress;
+mod ranks;
 mod run;
 mod show;
 mod study;
@@ -32,6 +33,7 @@ use std::{
 };
 
 use clap::{Parser, Subcommand};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Registry, Verdict};
 
@@ -94,29 +96,70 @@ impl Command {
 pub fn main(registry: &Registry, args: impl IntoIterator<Item: Into<OsString> + Clone>) -> u8 {
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
+        Err(_) if !crate::ranks::leads() => return 0,
         Err(error) => {
             let _ = error.print();
             return if error.use_stderr() { Status::BadUsage } else { Status::Done } as u8;
         }
     };
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let outcome = cli.command.execute(registry, &mut out);
-    let flushed = output::unless_closed(out.flush());
-    let (error, status) = match outcome.and_then(|status| flushed.map(|()| status)) {
-        Ok(status) => return status as u8,
-        Err(Failure::Input(error)) => (error, Status::BadInput),
-        Err(Failure::Usage(error)) => (error, Status::BadUsage),
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
-        Err(Failure::Output(error)) => {
-            (Error::new(format_args!("cannot write the results: {error}")), Status::BadInput)
+    let ended = crate::ranks::together(|| execute(cli.command, registry));
+    match ended.unwrap_or_else(|error| Err(Failure::Usage(error).into())) {
+        // A launcher kills all ranks when one fails, so only the one that says why may do so.
+        Err(Ending { status, message }) if crate::ranks::leads() => {
+            let _ = write!(anstream::stderr(), "{message}");
+            status
         }
-    };
-    let _ = writeln!(anstream::stderr(), "{}", error.render(true));
-    status as u8
+        _ => 0,
+    }
 }
 
-/// Standard output, buffered.
-type Out = BufWriter<io::Stdout>;
+fn execute(command: Command, registry: &Registry) -> Result<(), Ending> {
+    if !matches!(
+        command,
+        Command::Run(_) | Command::Study(_) | Command::Train(_) | Command::Eval(_)
+    ) {
+        ranks::require_one(
+            "this command",
+            "only `run`, `train`, `eval` and `study` share their work",
+        )?;
+    }
+    let leads = crate::ranks::leads();
+    let mut out: Out = BufWriter::with_capacity(
+        1 << 16,
+        if leads { Box::new(io::stdout()) } else { Box::new(io::sink()) },
+    );
+    let outcome = command.execute(registry, &mut out);
+    let flushed = output::unless_closed(out.flush());
+    match outcome.and_then(|status| flushed.map(|()| status)) {
+        Ok(Status::Done) => Ok(()),
+        Ok(status) => Err(Ending { status: status as u8, message: String::new() }),
+        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(failure) => Err(failure.into()),
+    }
+}
+
+/// An exit status other than 0, and what is said about it.
+#[derive(Serialize, Deserialize)]
+struct Ending {
+    status: u8,
+    message: String,
+}
+
+impl From<Failure> for Ending {
+    fn from(failure: Failure) -> Self {
+        let (error, status) = match failure {
+            Failure::Input(error) => (error, Status::BadInput),
+            Failure::Usage(error) => (error, Status::BadUsage),
+            Failure::Output(error) => {
+                (Error::new(format_args!("cannot write the results: {error}")), Status::BadInput)
+            }
+        };
+        Ending { status: status as u8, message: error.render(true) + "\n" }
+    }
+}
+
+/// Standard output, buffered. Of several ranks, only the leader's leads anywhere.
+type Out = BufWriter<Box<dyn Write + Send>>;
 
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
 

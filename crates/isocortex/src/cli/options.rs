@@ -53,11 +53,12 @@ impl ModelArgs {
     pub fn adjust(&self, mut file: ModelFile, registry: &Registry) -> Result<ModelFile> {
         self.set.iter().try_for_each(|change| file.set(change, registry))?;
         file.model.run.seed = self.seed.unwrap_or(file.model.run.seed);
+        super::ranks::require_same(&file.model)?;
         Ok(file)
     }
 
     pub fn resources(&self) -> Resources {
-        crate::resources(self.threads)
+        crate::ranks::resources(self.threads)
     }
 }
 

@@ -50,14 +50,19 @@ pub fn unless_closed(written: io::Result<()>) -> Result {
     }
 }
 
-// `eprintln!` would panic if standard error were closed.
-
 pub fn warn(message: impl Display) {
-    let _ = writeln!(io::stderr(), "warning: {message}");
+    say("warning", message);
 }
 
 pub fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "note: {message}");
+    say("note", message);
+}
+
+fn say(level: &str, message: impl Display) {
+    if crate::ranks::leads() {
+        // `eprintln!` would panic if standard error were closed.
+        let _ = writeln!(io::stderr(), "{level}: {message}");
+    }
 }
 
 /// `1,234,567`.

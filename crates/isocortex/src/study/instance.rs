@@ -68,6 +68,10 @@ impl Bench<'_> {
         self.instances.no_truth.get().map(String::as_str)
     }
 
+    pub(super) fn note_no_distance(&self, cause: String) {
+        _ = self.instances.no_truth.set(cause);
+    }
+
     /// A number that runs share if they have the same wiring, weights and evidence.
     pub(super) fn instance(&self, run: &Run, file: &ModelFile, network: &Network) -> Result<u64> {
         let follows_seed = run.repeat > 0 && file.model.run.network_seed.is_none();
@@ -117,7 +121,7 @@ impl Bench<'_> {
             let exact = joint.marginals(self.options.exact_memory).map_err(|e| e.to_string())?;
             Ok(Arc::new(Truth { beliefs: exact.beliefs, hidden: joint.hidden() }))
         };
-        let note = |cause| _ = self.instances.no_truth.set(cause);
+        let note = |cause| self.note_no_distance(cause);
         self.instances.truths.get(instance, || solve().map_err(note).ok())
     }
 

@@ -20,8 +20,10 @@
 //! ```
 //!
 //! [`plan`] says which runs there are, [`Bench::run`] does one, and a [`Folder`] stores its row.
-//! [`Bench::run_all`] joins the three on the cores of one machine.
+//! [`Bench::run_all`] joins the three on the cores of one machine, or of several
+//! [ranks](crate::ranks).
 
+mod dealer;
 mod instance;
 mod learn;
 mod pool;
@@ -38,6 +40,7 @@ pub use learn::has_task;
 
 use crate::{
     Error, Footprint, ModelFile, Network, Registry, Resources, Result, formats, model::Schedule,
+    ranks::World,
 };
 
 /// How many seeds each combination gets, unless the model or the caller says.
@@ -116,6 +119,8 @@ pub struct Bench<'a> {
     design: Design,
     registry: &'a Registry,
     options: Options,
+    /// The ranks that share the runs. Each run stays within one of them.
+    world: World,
     /// The bytes that the largest run needs, as far as that was checked.
     footprint: f64,
     instances: Instances,
@@ -128,12 +133,13 @@ impl<'a> Bench<'a> {
         file: ModelFile,
         design: Design,
         registry: &'a Registry,
-        options: Options,
+        mut options: Options,
     ) -> Result<Self> {
         design.check()?;
+        let world = std::mem::take(&mut options.resources.world);
         let (instances, interrupt) = Default::default();
         let mut bench =
-            Bench { file, design, registry, options, footprint: 0.0, instances, interrupt };
+            Bench { file, design, registry, options, world, footprint: 0.0, instances, interrupt };
         let first = bench.design.run(0);
         let mut samples = vec![first.clone()];
         for (index, axis) in bench.design.axes.iter().enumerate() {

@@ -1,20 +1,12 @@
-//! All runs of a study, over the cores of one machine.
+//! All runs of a study, over the cores of one machine or of each rank.
 
-use std::{
-    mem,
-    ops::ControlFlow,
-    sync::atomic::{AtomicUsize, Ordering},
-    time::Duration,
-};
+use std::{mem, ops::ControlFlow, sync::atomic::Ordering};
 
 use crossbeam_channel::RecvTimeoutError;
 use parking_lot::Mutex;
 
-use super::{Bench, Curve, Folder, Row, Study};
+use super::{Bench, Curve, Folder, Row, Study, dealer::Dealer};
 use crate::{Error, Result};
-
-/// Finished runs are stored this often, so that a study of tiny runs is not spent on writing them.
-const STORE_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 struct Finished {
@@ -28,6 +20,8 @@ impl Bench<'_> {
     /// them to its folder. With none it does all runs, and writes nothing.
     ///
     /// `progress` is told how many runs are done. If it breaks, the study so far is returned.
+    ///
+    /// Of several ranks, only the leader has `stored`, and only it gets the rows.
     pub fn run_all(
         &self,
         stored: Option<(Folder, Study)>,
@@ -42,17 +36,19 @@ impl Bench<'_> {
         });
         let mut done = vec![false; self.design.runs()];
         study.rows.iter().for_each(|row| done[row.run] = true);
-        let missing: Vec<_> = (0..done.len()).filter(|&run| !done[run]).collect();
+        let missing = || (0..done.len()).filter(|&run| !done[run]).collect();
+        let missing: Vec<_> = self.world.broadcast(0, missing);
 
         let threads = self.threads().min(missing.len()).max(1);
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::new)?;
-        let (next, finished) = (AtomicUsize::new(0), Mutex::new(Finished::default()));
+        let finished = Mutex::new(Finished::default());
         let (working, all_idle) = crossbeam_channel::bounded::<()>(0);
         self.interrupt.store(false, Ordering::Relaxed);
         let stop = || self.interrupt.swap(true, Ordering::Relaxed);
+        let (dealer, queue) = Dealer::new(self, &missing, threads);
         let work = || {
-            while let Some(&run) = missing.get(next.fetch_add(1, Ordering::Relaxed))
+            while let Ok(run) = queue.recv()
                 && !self.interrupt.load(Ordering::Relaxed)
             {
                 match self.run(run) {
@@ -68,6 +64,8 @@ impl Bench<'_> {
             }
         };
         let stored = pool.in_place_scope(|scope| {
+            // It must be dropped before the scope waits for the threads.
+            let mut dealer = dealer;
             for working in vec![working; threads] {
                 scope.spawn(move |_| {
                     work();
@@ -75,9 +73,10 @@ impl Bench<'_> {
                 });
             }
             loop {
-                let over =
-                    all_idle.recv_timeout(STORE_EVERY) == Err(RecvTimeoutError::Disconnected);
-                let Finished { rows, curves, failure } = mem::take(&mut *finished.lock());
+                let idle =
+                    all_idle.recv_timeout(dealer.interval()) == Err(RecvTimeoutError::Disconnected);
+                let Finished { mut rows, mut curves, failure } = mem::take(&mut *finished.lock());
+                let over = dealer.meet(&mut rows, &mut curves, idle && failure.is_none());
                 if let Some(folder) = folder.as_ref().filter(|_| !rows.is_empty()) {
                     folder.append(&self.design, &rows, &curves).inspect_err(|_| _ = stop())?;
                 }

@@ -57,7 +57,9 @@ pub(super) fn save_checkpoint(
     let mut model = seen_from(path, model);
     model.run.network_seed.get_or_insert(model.run.seed);
     let network = simulation.network().clone();
-    checkpoint::save(path, &model, record, &network, simulation)
+    let saved =
+        simulation.lend_weights(|all| checkpoint::save(path, &model, record, &network, all));
+    saved.unwrap_or(Ok(()))
 }
 
 /// `model` with its paths starting from the folder of the file `path`.

@@ -80,6 +80,8 @@ pub fn train(
     file.model.learned = weights;
     let start = resume::start(&file, checksum, options.output.filter(|_| !options.force))?;
     file.model.learned = None;
+    let world = options.resources.world;
+    world.agree("data and checkpoint", start.record.samples << 32 | u64::from(checksum))?;
 
     let (resumed_from, is_saved) =
         (start.record.samples, start.is_saved && start.record.is_finished());
@@ -106,7 +108,6 @@ pub fn train(
         let advanced = trainer.advance(stretch);
         let took = began.elapsed();
         spent += took;
-        stretch = if took < STRETCH { stretch.saturating_mul(2) } else { stretch.div_ceil(2) };
         match advanced {
             Err(engine::Error::Interrupted) => break,
             advanced => advanced.map_err(|error| explain(&file, error))?,
@@ -114,7 +115,11 @@ pub fn train(
         if trainer.record().is_finished() {
             break;
         }
-        if saved.elapsed() >= options.save_every {
+        // Ranks must stop to save at the same sample, so they go by the leader's clock.
+        let (was_brief, is_due) =
+            world.broadcast(0, || (took < STRETCH, saved.elapsed() >= options.save_every));
+        stretch = if was_brief { stretch.saturating_mul(2) } else { stretch.div_ceil(2) };
+        if is_due {
             if let Err(error) = save(&mut trainer) {
                 (control.on_event)(Event::SaveFailed(&error));
             }

@@ -75,6 +75,20 @@ impl Run {
         self.lesions.apply(&mut file, registry)?;
         let loaded = Loaded::new(file, &self.evidence, registry)?;
         let network = &*loaded.network;
+        for (given, what) in [
+            (loaded.cases.is_some(), "a file of many cases"),
+            (self.analysis.require_none().is_err(), "--exact and --stability"),
+            (self.explanation.mpe, "--mpe"),
+            (
+                self.record.is_some() || self.watch.is_given(),
+                "--record, --html, --onsets and --probe",
+            ),
+            (!network.model().probes.is_empty(), "the model's `probes`"),
+        ] {
+            if given {
+                super::ranks::require_one(what, "one process must hold the whole network")?;
+            }
+        }
         let selection = &selection(network, &self.only)?;
         if let Some(cases) = &loaded.cases {
             self.analysis.require_none().map_err(super::Failure::Usage)?;

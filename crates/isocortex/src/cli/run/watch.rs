@@ -72,9 +72,14 @@ impl WatchArgs {
         self.onsets || self.threshold.is_some() || self.since.is_some()
     }
 
+    /// Whether any of these options asks for something.
+    pub fn is_given(&self) -> bool {
+        self.html.is_some() || self.wants_times() || !self.probe.is_empty()
+    }
+
     /// For a run of many cases: requires that none of these options is given, nor `--record`.
     pub fn require_none(&self, network: &Network, records: bool) -> Result {
-        if records || self.html.is_some() || self.wants_times() || !self.probe.is_empty() {
+        if records || self.is_given() {
             let message = "--record, --html, --onsets and --probe need one case of evidence";
             return Err(Failure::Usage(Error::new(message)));
         }

@@ -65,7 +65,9 @@ impl Study {
         if let Some(index) = self.row {
             return self.rerun(&bench, index, out);
         }
-        let stored = self.output.as_deref().map(|path| bench.open(path)).transpose()?;
+        let leads = crate::ranks::leads();
+        let stored =
+            self.output.as_deref().filter(|_| leads).map(|path| bench.open(path)).transpose()?;
         let (runs, kept) =
             (bench.design().runs(), stored.as_ref().map_or(0, |(_, s)| s.rows.len()));
         if kept > 0 {
@@ -83,6 +85,9 @@ impl Study {
         });
         bar.finish_and_clear();
         let results = results?;
+        if !leads {
+            return Ok(Status::Done);
+        }
 
         let report = summary::Report {
             study: &results,
@@ -137,7 +142,7 @@ impl Study {
         }
         let default = Options::default();
         let options = Options {
-            resources: crate::Resources { threads: self.model.threads, ..default.resources },
+            resources: self.model.resources(),
             exact_memory: self.exact_memory.unwrap_or(default.exact_memory),
             curves: (self.output.is_some() || self.html.is_some()) && self.row.is_none(),
             evaluate,
