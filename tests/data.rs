@@ -164,6 +164,24 @@ fn labels_that_name_states_are_those_states() {
 }
 
 #[test]
+fn a_test_file_may_have_its_columns_in_another_order() {
+    let sandbox =
+        Sandbox::with("a.csv", format!("left,right,side\n{}", "9,1,l\n1,9,r\n".repeat(20)));
+    sandbox.write("b.csv", "Side,Right,Left\nl,2,8\nr,8,2\nl,0,5\n");
+    sandbox.write("c.csv", "left,rihgt,side\n8,2,l\n");
+    let model = r#"Network(
+        areas: {"in": (column: Input(shape: (1, 2))), "out": (column: Readout(units: 2))},
+        links: [Vertical(below: "in", above: "out")],
+        training: (tasks: {"side": (area: "out")}),
+    )"#;
+    sandbox.write("m.ron", model);
+    sandbox.run("train m.ron --data a.csv -o m.safetensors").exits(0);
+    let tested = sandbox.run("eval m.safetensors --data b.csv --json").exits(0).json();
+    assert_eq!((&tested["samples"], &tested["errors"]), (&3.into(), &0.into()));
+    sandbox.run("eval m.safetensors --data c.csv").exits(1).says(&["c.csv", "`right`"]);
+}
+
+#[test]
 fn folders_of_images_are_labelled_by_their_names() {
     let sandbox = Sandbox::new();
     for (folder, photo) in [("stone", "brick"), ("lawn", "grass"), ("stone", "gravel")] {

@@ -32,6 +32,9 @@ pub struct Data {
     /// The columns of a CSV file that hold labels, by heading or by number from 0.
     #[serde(skip_serializing_if = "is_default")]
     pub labels: Option<Vec<String>>,
+    /// The headings of the columns of a CSV file that hold a sample, in the order they are fed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inputs: Vec<String>,
     /// The labels as the files write them, in the order of the classes 0, 1, ….
     #[serde(skip_serializing_if = "is_default")]
     pub classes: Vec<String>,

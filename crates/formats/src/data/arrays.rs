@@ -25,7 +25,7 @@ pub fn read(samples: &Path, labels: Option<&Path>) -> Result<Raw> {
         }
         _ => collect(array.values(), shape, &places)?,
     };
-    let mut raw = Raw { store, labels: Labels::Numbers(Vec::new()), places };
+    let mut raw = Raw { store, labels: Labels::Numbers(Vec::new()), places, headings: Vec::new() };
     if let Some(labels) = labels.map(Array::read).transpose()? {
         raw.label(&labels.axes, labels.values().collect(), |label| !label.is_finite())?;
     }

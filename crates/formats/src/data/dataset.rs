@@ -37,6 +37,7 @@ struct Origin {
     /// How many labels each has.
     width: usize,
     classes: Vec<String>,
+    headings: Vec<String>,
     checksum: u32,
 }
 
@@ -52,7 +53,7 @@ struct Item {
 
 impl Dataset {
     pub(super) fn new(raw: Raw, data: &Data, classes: &[String], key: Key) -> Result<Self> {
-        let Raw { mut store, labels, places } = raw;
+        let Raw { mut store, labels, places, headings } = raw;
         for (first, shape) in store.shapes_mut() {
             let side = shape.count().isqrt();
             *shape = match data.shape {
@@ -77,7 +78,14 @@ impl Dataset {
         store.add_to(&mut checksum);
         add_reals(&labels, &mut checksum);
         let mut dataset = Dataset {
-            origin: Arc::new(Origin { places, labels, width, classes, checksum: checksum.sum() }),
+            origin: Arc::new(Origin {
+                places,
+                labels,
+                width,
+                classes,
+                headings,
+                checksum: checksum.sum(),
+            }),
             items: (0..store.count() as u32)
                 .map(|id| Item { stored: id, source: id, id })
                 .collect(),
@@ -99,6 +107,11 @@ impl Dataset {
     /// The names of the classes, unless the labels are plain numbers.
     pub fn classes(&self) -> &[String] {
         &self.origin.classes
+    }
+
+    /// The heading of each number of a sample as it was read, if its file has them.
+    pub fn headings(&self) -> &[String] {
+        &self.origin.headings
     }
 
     /// A checksum of the numbers and labels as they were read.

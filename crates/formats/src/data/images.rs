@@ -93,7 +93,12 @@ pub fn decode_all<B: AsRef<[u8]>>(files: impl Iterator<Item = Result<(String, B)
         pushed.map_err(|error| error.in_file(&name))?;
         names.push(name);
     }
-    Ok(Raw { store, labels: Labels::Numbers(Vec::new()), places: Places::Files(names) })
+    Ok(Raw {
+        store,
+        labels: Labels::Numbers(Vec::new()),
+        places: Places::Files(names),
+        headings: Vec::new(),
+    })
 }
 
 /// The pixels, upright, from 0 to 255 and without transparency.

@@ -13,6 +13,8 @@ pub struct Raw {
     pub(super) store: Store,
     pub(super) labels: Labels,
     pub(super) places: Places,
+    /// The heading of each number of a sample, if the source has distinct ones.
+    pub(super) headings: Vec<String>,
 }
 
 /// The labels of all samples, one sample after another.
@@ -57,7 +59,8 @@ impl Raw {
             Places::Arrays { samples: name.into(), labels: format!("the labels of {name}") };
         let shape = sample_shape(samples.shape()).map_err(|error| error.in_file(name))?;
         let store = collect(samples.iter().copied(), shape, &places)?;
-        let mut raw = Raw { store, labels: Labels::Numbers(Vec::new()), places };
+        let mut raw =
+            Raw { store, labels: Labels::Numbers(Vec::new()), places, headings: Vec::new() };
         if let Some(labels) = labels {
             raw.label(labels.shape(), labels.iter().copied().collect(), f64::is_infinite)?;
         }

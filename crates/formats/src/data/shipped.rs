@@ -24,7 +24,9 @@ static PHOTOS: [(&str, &[u8]); 8] =
 pub fn digits(part: Part) -> Result<Raw> {
     let text =
         read_to_string(GzDecoder::new(shipped!("digits.csv.gz"))).expect("the file is whole");
-    table::read(&Source::new("digits", text), None, 1, |row| (row % 5 == 4) == (part == Part::Test))
+    table::read(&Source::new("digits", text), &Default::default(), 1, |row| {
+        (row % 5 == 4) == (part == Part::Test)
+    })
 }
 
 pub fn photos(wanted: &[String]) -> Result<Raw> {

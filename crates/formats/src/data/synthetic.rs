@@ -31,7 +31,7 @@ pub fn generate(kind: &Synthetic, part: Part, key: Key) -> Raw {
         store.push(&sample, shape).expect("the model's limits are lower than the store's");
     }
     let places = Places::Arrays { samples: name.to_owned(), labels: name.to_owned() };
-    Raw { store, labels: Labels::Numbers(labels), places }
+    Raw { store, labels: Labels::Numbers(labels), places, headings: Vec::new() }
 }
 
 fn draw_bars(

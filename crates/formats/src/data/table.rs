@@ -1,6 +1,8 @@
 //! CSV files with a row for each sample.
 
-use isocortex_core::{ModelError, samples::Shape};
+use std::collections::HashMap;
+
+use isocortex_core::{ModelError, model::Data, samples::Shape};
 
 use super::{
     raw::{Labels, Places, Raw},
@@ -16,11 +18,11 @@ const LABELS: [&str; 6] = ["label", "labels", "class", "target", "digit", "categ
 /// The headings of a first column that only counts the rows.
 const COUNTERS: [&str; 3] = ["", "id", "index"];
 
-/// The rows of `source` that `keep` picks by their number from 0. The labels are in the `named`
-/// columns, or under a usual heading, or else in the last `needed` columns.
+/// The rows of `source` that `keep` picks by their number from 0. The labels are in the columns
+/// that `data` names, or under a usual heading, or else in the last `needed` columns.
 pub fn read(
     source: &Source,
-    named: Option<&[String]>,
+    data: &Data,
     needed: usize,
     keep: impl Fn(usize) -> bool,
 ) -> Result<Raw> {
@@ -31,7 +33,7 @@ pub fn read(
     }
     let first = first.ok_or_else(|| source.error(0..0, "the file holds no samples"))?;
     let header = header.filter(|header| header.len() + 1 >= first.len() && header.len() > 1);
-    let layout = Layout::new(header.as_ref(), &first, named, needed)?;
+    let layout = Layout::new(header.as_ref(), &first, data, needed)?;
 
     let (mut store, mut sample) = (Store::default(), Vec::new());
     let (mut lines, mut texts, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
@@ -78,7 +80,12 @@ pub fn read(
         (words, Some(error)) if words < numeric => return Err(error),
         _ => Labels::Texts(texts),
     };
-    Ok(Raw { store, labels, places: Places::Rows(source.name().to_owned(), lines) })
+    Ok(Raw {
+        store,
+        labels,
+        places: Places::Rows(source.name().to_owned(), lines),
+        headings: layout.headings,
+    })
 }
 
 /// Whether `row` is a title or a header, and no sample.
@@ -98,18 +105,16 @@ fn is_heading(row: &Row, next: Option<&Row>) -> bool {
 struct Layout {
     width: usize,
     inputs: Vec<usize>,
+    /// Theirs, if each has one of its own.
+    headings: Vec<String>,
     labels: Vec<usize>,
     /// Whether nothing said where the labels are.
     guessed: bool,
 }
 
 impl Layout {
-    fn new(
-        header: Option<&Row>,
-        first: &Row,
-        named: Option<&[String]>,
-        needed: usize,
-    ) -> Result<Self> {
+    fn new<'a>(header: Option<&Row>, first: &Row, data: &'a Data, needed: usize) -> Result<Self> {
+        let named = data.labels.as_deref();
         let width = header.map_or(first.len(), Row::len);
         let column = |name: &String| {
             let by_number = || name.parse().ok().filter(|&cell| cell < width);
@@ -123,15 +128,41 @@ impl Layout {
         let labels = match (named, headed) {
             (Some(names), _) => names.iter().map(column).collect::<Result<_>>()?,
             (None, Some(cell)) => vec![cell],
-            (None, None) => (width.saturating_sub(needed)..width).collect::<Vec<_>>(),
+            (None, None) => {
+                let is_input = |cell: usize| {
+                    header.is_some_and(|row| {
+                        data.inputs.iter().any(|name| name.eq_ignore_ascii_case(row.text(cell)))
+                    })
+                };
+                let mut last: Vec<_> =
+                    (0..width).rev().filter(|&cell| !is_input(cell)).take(needed).collect();
+                last.reverse();
+                last
+            }
         };
         let counted = header.is_some_and(|header| header.find(&COUNTERS) == Some(0));
-        let inputs: Vec<_> =
-            (usize::from(counted)..width).filter(|cell| !labels.contains(cell)).collect();
+        let cells: HashMap<_, _> =
+            header.iter().flat_map(|row| row.texts()).map(str::to_lowercase).zip(0..).collect();
+        let inputs: Vec<_> = match header.filter(|_| !data.inputs.is_empty()) {
+            Some(header) => {
+                let missing =
+                    |name| header.error(0, ModelError::unknown("column", name, header.texts()));
+                let find = |name: &'a String| {
+                    cells.get(&name.to_lowercase()).copied().ok_or_else(|| missing(name))
+                };
+                data.inputs.iter().map(find).collect::<Result<_>>()?
+            }
+            None => (usize::from(counted)..width).filter(|cell| !labels.contains(cell)).collect(),
+        };
+        let distinct = header.filter(|header| cells.len() == header.len());
+        let headings = distinct
+            .iter()
+            .flat_map(|row| inputs.iter().map(|&cell| row.text(cell).to_owned()))
+            .collect();
         if inputs.is_empty() {
             return Err(first.error(0, Error::new("the rows hold labels, and nothing else")));
         }
         let guessed = named.is_none() && headed.is_none() && needed > 0;
-        Ok(Layout { width, inputs, labels, guessed })
+        Ok(Layout { width, inputs, headings, labels, guessed })
     }
 }

@@ -145,7 +145,7 @@ struct Plan {
 }
 
 impl Plan {
-    /// Also notes in the model the classes that its data turned out to have.
+    /// Also notes in the model the classes and headings that its data turned out to have.
     fn new(
         file: &mut ModelFile,
         registry: &Registry,
@@ -190,6 +190,9 @@ impl Plan {
             let all = input.load_training(&base, &data, control)?;
             if shares_classes {
                 file.model.data.classes = all.classes().to_vec();
+            }
+            if own_data(index).is_none() && data.inputs.is_empty() {
+                file.model.data.inputs = all.headings().to_vec();
             }
             checksum = checksum.rotate_left(1) ^ all.checksum();
             stages.push(
