@@ -136,6 +136,10 @@ fn every_command_runs() {
         assert!(made.status.success(), "{made:?}");
         let scripts = blocks(&page).into_iter().filter(|(it, _)| ["sh", "bash"].contains(it));
         for line in scripts.flat_map(|(_, code)| commands(&code)) {
+            // A stand-in makes way for the real thing.
+            if let Some(output) = line.split(' ').skip_while(|word| *word != "-o").nth(1) {
+                let _ = fs::remove_file(sandbox.path(output));
+            }
             count += 1;
             if needs_download(&line, &sandbox) {
                 faults.push(format!("{name}: {line}\nthis would download a data set"));

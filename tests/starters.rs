@@ -37,6 +37,17 @@ fn a_starter_runs_and_is_never_overwritten_unasked() {
 }
 
 #[test]
+fn a_starter_brings_its_evidence_and_data() {
+    let sandbox = Sandbox::new();
+    let told = sandbox.run("new deeper/mine --from attention-rao").exits(0).stdout;
+    let (_, suggested) = told.split_once("  isocortex ").unwrap();
+    sandbox.run(suggested.lines().next().unwrap()).exits(0);
+    sandbox.run("new deeper/second --from attention-rao").exits(0);
+    sandbox.run("new besom-two-layers").exits(0);
+    sandbox.run("eval besom-two-layers.ron --set data.limit=5").exits(0);
+}
+
+#[test]
 fn completions_know_the_commands_and_their_options() {
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Sandbox::new().run_with("completions", &[shell]).exits(0).stdout;

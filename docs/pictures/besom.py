@@ -75,7 +75,9 @@ def gridworld() -> None:
     steps = [episode["steps"] for episode in life["episodes"]]
     starts = range(0, len(steps), 10)
     learning.plot([at + 5 for at in starts], [sum(steps[at : at + 10]) / 10 for at in starts])
-    learning.set(title="Steps to the goal, exploring", xlabel="episode", ylabel="mean of 10", ylim=0)
+    learning.set(
+        title="Steps to the goal, exploring", xlabel="episode", ylabel="mean of 10", ylim=0
+    )
     save(figure, "gridworld")
 
 

@@ -1,5 +1,7 @@
 //! The models of the `examples` folder, built in so that an installed copy needs no checkout.
 
+use std::path::Path;
+
 use crate::{Format, ModelError, ModelFile, Result, formats::files::Source};
 
 /// A commented model that comes with Isocortex.
@@ -9,6 +11,8 @@ pub struct Example {
     pub name: &'static str,
     /// Its RON.
     pub text: &'static str,
+    /// The CSV files of data or evidence that it names: their paths under `examples`, and bytes.
+    pub tables: &'static [(&'static str, &'static [u8])],
 }
 
 impl Example {
@@ -34,9 +38,14 @@ impl Example {
         paragraph.split_inclusive(". ").next().unwrap_or_default().trim().to_owned()
     }
 
-    /// Its text, with the commands in its comments changed to read the file `path`.
+    /// Its text, with the commands in its comments changed to read the file `path`, and its tables
+    /// beside that.
     pub fn text_for(&self, path: &str) -> String {
-        self.text.replace(&format!("examples/{}.ron", self.name), path)
+        let text = self.text.replace(&format!("examples/{}.ron", self.name), path);
+        self.tables.iter().fold(text, |text, (name, _)| {
+            let beside = Path::new(path).with_file_name(name);
+            text.replace(&format!("examples/{name}"), &beside.to_string_lossy())
+        })
     }
 
     /// Its model.

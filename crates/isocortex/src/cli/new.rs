@@ -1,6 +1,7 @@
 //! `isocortex new`.
 
 use std::{
+    fs,
     io::Write,
     path::{Path, PathBuf},
 };
@@ -9,7 +10,7 @@ use clap::Args;
 use isocortex_core::nearest;
 
 use super::{Out, Result, Status};
-use crate::{Error, Example, formats::files::write_atomically};
+use crate::{Error, Example};
 
 /// What a model starts from if its name is no example's.
 const STARTER: &str = "visual-hierarchy";
@@ -45,13 +46,22 @@ impl New {
         if path.file_name() == Some(Path::new(".ron").as_os_str()) {
             return Err(Error::new("the model needs a name").in_file(path.display()).into());
         }
-        if !self.force && path.symlink_metadata().is_ok() {
+        let text = example.text_for(&path.to_string_lossy());
+        let tables = example.tables.iter().map(|&(name, bytes)| (path.with_file_name(name), bytes));
+        // Another model from the same example may have brought them.
+        let tables = tables.filter(|(path, bytes)| !fs::read(path).is_ok_and(|old| old == *bytes));
+        let files: Vec<_> = tables.chain([(path.clone(), text.as_bytes())]).collect();
+        let exists = |path: &&PathBuf| !self.force && path.symlink_metadata().is_ok();
+        if let Some(path) = files.iter().map(|(path, _)| path).find(exists) {
             let error = Error::new("the file already exists").in_file(path.display());
             return Err(error.help("choose another name, or overwrite it with `--force`").into());
         }
-        let text = example.text_for(&path.to_string_lossy());
-        write_atomically(&path, |file| file.write_all(text.as_bytes()))?;
-        writeln!(out, "wrote {} from the example `{}`", path.display(), example.name)?;
+        for (path, bytes) in &files {
+            let written = fs::create_dir_all(path.with_file_name(""));
+            let written = written.and_then(|()| fs::write(path, bytes));
+            written.map_err(|error| Error::io("write", path, &error))?;
+            writeln!(out, "wrote {} from the example `{}`", path.display(), example.name)?;
+        }
         for line in text.lines().map_while(|line| line.strip_prefix("//")).map(str::trim) {
             if line.starts_with("isocortex ") {
                 writeln!(out, "  {line}")?;
