@@ -44,7 +44,7 @@ fn a_starter_brings_its_evidence_and_data() {
     sandbox.run(suggested.lines().next().unwrap()).exits(0);
     sandbox.run("new deeper/second --from attention-rao").exits(0);
     sandbox.run("new besom-two-layers").exits(0);
-    sandbox.run("eval besom-two-layers.ron --set data.limit=5").exits(0);
+    sandbox.run("train besom-two-layers.ron --set training.phases=[(samples:5)]").exits(0);
 }
 
 #[test]

@@ -11,4 +11,5 @@ pages! {
     command_line: "docs/command-line.md",
     installation: "docs/installation.md",
     own_kinds: "docs/own-kinds.md",
+    pictures: "docs/pictures.md",
 }
