@@ -45,9 +45,14 @@ pub fn ranks(scratch: &Path) -> Result {
     header(&["Work", "One rank, ms", "Two, ms", "Gain"]);
     gain("A plain streaming loop", |ranks| Ok(stream(ranks)))?;
     gain("A round with private weights", |ranks| Ok(round[ranks - 1]))?;
-    gain("`study`, launch included", |ranks| {
-        Ok(on_ranks(ranks, scratch, "study sheet.ron --seeds 400 --threads 1")?.seconds)
-    })?;
+    // `free` is left out, since each of its runs takes two threads.
+    let study = "study sheet.ron --vary schedule=sync,sweep,random,residual,timed --threads 1";
+    for (name, options) in [
+        ("`study` of 150 runs", "--seeds 30"),
+        ("`study` of 4,000 runs, no exact answers", "--seeds 800 --exact-memory 0"),
+    ] {
+        gain(name, |ranks| Ok(on_ranks(ranks, scratch, &format!("{study} {options}"))?.seconds))?;
+    }
     let (whole, part) = (Footprint::human(one.peak), Footprint::human(four.peak));
     let share = short(100.0 * four.peak / one.peak);
     println!(

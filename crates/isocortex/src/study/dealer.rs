@@ -80,12 +80,25 @@ impl<'a> Dealer<'a> {
         let most = self.left.len().div_ceil(2 * reports.len());
         let all_done = reports.iter().all(|report| report.done);
         for (rank, report) in reports.into_iter().enumerate() {
-            self.deal(rank, report.wanted.min(most));
+            self.deal(rank, self.with_rest_of_network(report.wanted).min(most));
             rows.extend(report.rows);
             curves.extend(report.curves);
             report.why_no_distance.into_iter().for_each(|why| self.bench.note_no_distance(why));
         }
         all_done
+    }
+
+    /// `count` of the next runs, and the others on the last one's network. They share its exact
+    /// answer, which may cost more than all of them, and which another rank would work out again.
+    fn with_rest_of_network(&self, count: usize) -> usize {
+        let Bench { design, options, .. } = self.bench;
+        let last = self.left.get(..count).and_then(<[_]>::last);
+        let Some(last) = last.filter(|_| options.exact_memory > 0 && !options.evaluate) else {
+            return count;
+        };
+        let settings = design.axes.iter().filter(|axis| !axis.changes_network);
+        let per_network: usize = settings.map(|axis| axis.values.len()).product();
+        self.left.partition_point(|run| run / per_network <= last / per_network)
     }
 
     fn deal(&mut self, rank: usize, count: usize) {
