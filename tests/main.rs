@@ -23,6 +23,7 @@ mod pictures;
 mod ranks;
 mod reference;
 mod run;
+mod silent;
 mod stability;
 mod starters;
 mod study;

@@ -11,6 +11,7 @@ use std::{
 use isocortex_core::{
     ModelError,
     actor::{Activity, Column, Inbox, Local, Outbox, Port, Site},
+    factor::Factor,
     model::Table,
 };
 use isocortex_kernels::vector::{self, floored, larger};
@@ -82,6 +83,10 @@ impl<K: Describe> Column for MaxProduct<K> {
             belief: vec![1.0 / states as f64; states],
             kind: PhantomData,
         })
+    }
+
+    fn factors(&self, site: &Site) -> Option<Vec<Factor>> {
+        site.kind::<K>().describe(site).ok()?.described_factors(site)
     }
 
     fn fire(&mut self, me: Local, inbox: Inbox, mut outbox: Outbox) -> Activity {

@@ -32,6 +32,7 @@ use isocortex_core::{
         Batch, Block, Failure, Inbox, Message, Moment, Owner, Payload, Role, Route, Settled, Site,
         Updates, Visitor,
     },
+    factor::Factor,
     model::{Flow, Start},
     network::{Pathway, Sheet},
 };
@@ -296,6 +297,10 @@ impl Block for HillClimbing {
 
     fn variable(&mut self, column: usize, name: &str, inbox: Inbox) -> Option<Vec<f64>> {
         self.named_variable(column, name, inbox)
+    }
+
+    fn factors(&self, _: usize, site: &Site) -> Option<Vec<Factor>> {
+        (self.describe)(site).ok()?.described_factors(site)
     }
 }
 

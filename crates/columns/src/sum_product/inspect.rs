@@ -5,7 +5,7 @@ use std::iter::once;
 use isocortex_core::{
     actor::{Block, Inbox, Port, Site},
     factor::{Factor, Form},
-    model::Table,
+    model::{NoisyOr, Table},
     network::Pathway,
 };
 use isocortex_kernels::{matrix, vector};
@@ -97,33 +97,49 @@ impl SumProduct {
     }
 
     pub(super) fn owned_factors(&self, index: usize, site: &Site) -> Option<Vec<Factor>> {
-        let Variable { bias, dependence } = (self.describe)(site).ok()?;
+        let mut variable = (self.describe)(site).ok()?;
+        let family = self.columns[index].family;
+        if let (Family::Table(table), Dependence::Tables { conditional: Some((1.., own)), .. }) =
+            (family, &mut variable.dependence)
+        {
+            // The block's copy, which other columns share.
+            own.clone_from(self.tables[table as usize].source());
+        }
+        // These come from the block and not from the description, since they may have been loaded.
+        variable.factors(site, |parent, port| match family {
+            Family::LinearSum { owner, .. } | Family::NoisyOr { owner, .. } => {
+                self.parent_tables.table(owner as usize, parent, port.peer.kind.size())
+            }
+            _ => tables::conditional(site, port),
+        })
+    }
+}
+
+impl Variable {
+    /// Its factors as the model describes them, unless the model has learned others.
+    pub fn described_factors(self, site: &Site) -> Option<Vec<Factor>> {
+        let untrained = site.network.model().learned.is_none();
+        untrained.then(|| self.factors(site, |_, port| tables::conditional(site, port)))?
+    }
+
+    /// Its factors, with `table` giving P(column | parent) for each parent.
+    fn factors(self, site: &Site, table: impl Fn(usize, &Port) -> Table) -> Option<Vec<Factor>> {
         let mut factors = Vec::new();
         let mut add = |ports: &[Port], conditional, form| {
             let scope = ports.iter().map(Port::peer_column).chain([site.column()]).collect();
             factors.push(Factor { scope, conditional, form });
         };
         let mut parents = tables::parents(site);
-        // These come from the block and not from the description, since they may have been learned.
-        let current = |owner: u32| {
-            let ports = parents.iter().enumerate();
-            ports.map(move |(parent, port)| {
-                self.parent_tables.table(owner as usize, parent, port.message.width)
-            })
-        };
-        match (self.columns[index].family, dependence) {
-            (Family::LinearSum { owner, .. }, _) => {
-                add(parents, true, Form::LinearSum(current(owner).collect()))
+        let each = parents.iter().enumerate().map(|(parent, port)| table(parent, port));
+        match self.dependence {
+            Dependence::LinearSum(_) => add(parents, true, Form::LinearSum(each.collect())),
+            Dependence::NoisyOr(NoisyOr { leak, mut strengths }) => {
+                if strengths.is_empty() {
+                    strengths.extend(each.map(|table| table.rows().map(|row| row[1]).collect()));
+                }
+                add(parents, true, Form::NoisyOr { leak, strengths });
             }
-            (Family::NoisyOr { owner, leak }, _) => {
-                let strengths =
-                    current(owner).map(|table| table.rows().map(|row| row[1]).collect()).collect();
-                add(parents, true, Form::NoisyOr { leak: self.vectors[leak as usize], strengths });
-            }
-            (Family::Table(table), Dependence::Tables { conditional: Some((1.., _)), .. }) => {
-                add(parents, true, Form::Table(self.tables[table as usize].source().clone()));
-            }
-            (_, Dependence::Tables { conditional, undirected }) => {
+            Dependence::Tables { conditional, undirected } => {
                 let tables = conditional.map(|table| (true, table)).into_iter();
                 for (conditional, (count, table)) in
                     tables.chain(undirected.into_iter().map(|table| (false, table)))
@@ -131,9 +147,8 @@ impl SumProduct {
                     add(parents.split_off(..count)?, conditional, Form::Table(table));
                 }
             }
-            _ => return None,
         }
-        if let Some(bias) = bias {
+        if let Some(bias) = self.bias {
             add(&[], false, Form::Table(Table::new(bias.len(), bias)));
         }
         for port in

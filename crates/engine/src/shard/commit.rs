@@ -41,14 +41,14 @@ impl Courier for Bits {
 /// Whether a message has changed enough to be sent.
 #[inline(always)]
 fn has_moved(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> bool {
-    let (finest, at_zero) = match payload {
-        Payload::Distribution => (FINEST * tolerance, 0.0),
-        _ => (tolerance, tolerance),
-    };
+    let distribution = payload == Payload::Distribution;
+    let finest = if distribution { FINEST * tolerance } else { tolerance };
     zip(new, old).fold(false, |moved, (&new, &old)| {
         let scaled = MAGNIFY * tolerance * vector::larger(new, old);
         let allowed = vector::smaller(vector::larger(scaled, finest), tolerance);
-        moved | ((new - old).abs() > if new == 0.0 { at_zero } else { allowed })
+        // A probability that becomes zero is news. So is a value that leaves rest, in any units.
+        let is_news = if distribution { new } else { old } == 0.0;
+        moved | ((new - old).abs() > if is_news { 0.0 } else { allowed })
     })
 }
 
@@ -72,8 +72,8 @@ impl List<'_> {
 
     #[inline(always)]
     fn add_values<const N: usize>(&mut self, new: &[f64], old: &[f64], tolerance: f64) {
-        let change = vector::largest_gap(&new[..N], &old[..N]);
-        self.add(change, change > tolerance);
+        let (new, old) = (&new[..N], &old[..N]);
+        self.add(vector::largest_gap(new, old), has_moved(new, old, Payload::Sparse, tolerance));
     }
 
     #[inline(always)]

@@ -156,6 +156,22 @@ impl<'a> Answer<'a> {
 pub fn check_labels(question: &Question, samples: &dyn Samples) -> Result<(), Error> {
     let Question { name, task, units, .. } = question;
     let known = if task.map.is_empty() { units.len() } else { task.map.len() };
+    let is_one_hot = |labels: &[f64]| {
+        let count = |value| labels.iter().filter(|&&label| label == value).count();
+        labels.len() == known && (count(1.0), count(0.0)) == (1, known - 1)
+    };
+    if !task.real
+        && known > 1
+        && (0..samples.count()).all(|index| is_one_hot(samples.labels(index)))
+    {
+        let cause =
+            format!("the labels are one-hot, and the task `{name}` takes one class a sample");
+        return Err(fault(
+            samples.place_of_labels(0),
+            cause,
+            "give one label: the class's name or number",
+        ));
+    }
     let mut answered = false;
     for index in 0..samples.count() {
         let labels = samples.labels(index);

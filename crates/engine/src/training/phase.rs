@@ -3,9 +3,10 @@
 use std::{ops::Range, sync::Arc};
 
 use isocortex_core::{
+    ModelError, Network, Path,
     actor::Moment,
     learned::Counts,
-    model::Deadline,
+    model::{Deadline, Schedule},
     network::{Course, Lesson, Sheet},
     samples::Samples,
 };
@@ -57,6 +58,7 @@ impl Phase {
     ) -> Result<Self, Error> {
         let network = simulation.network().clone();
         let Lesson { phase, live, frozen, .. } = lesson;
+        check_deadline(&network, course, lesson)?;
         simulation.reset();
         phase.silence.iter().try_for_each(|target| simulation.lesion(target))?;
 
@@ -163,6 +165,42 @@ impl Phase {
             .and_then(|()| settle(simulation, frozen.until, &mut Counts::default()));
         simulation.swap_focus(&mut frozen.focus);
         settled.map(|_| cache.store(index, simulation, &frozen.places))
+    }
+}
+
+/// Requires that a sample can reach every area that learns before the deadline.
+fn check_deadline(network: &Network, course: &Course, lesson: &Lesson) -> Result<(), ModelError> {
+    let schedule = network.settings().schedule;
+    let crossed = match (schedule, lesson.until) {
+        (Schedule::Sync, Deadline::Rounds(steps) | Deadline::Ticks(steps)) => steps,
+        (Schedule::Timed, Deadline::Ticks(ticks)) => ticks.saturating_sub(1),
+        // The first tick fires every column, and so is a whole round.
+        (Schedule::Timed, Deadline::Rounds(1)) => 0,
+        _ => return Ok(()),
+    };
+    let mut links = vec![None; network.areas().len()];
+    let mut reached = [&lesson.frozen[..], &[course.input]].concat();
+    for distance in 0.. {
+        reached.retain(|&area| links[area].is_none() && links[area].replace(distance).is_none());
+        if reached.is_empty() {
+            break;
+        }
+        reached = network
+            .lanes()
+            .filter(|lane| links[lane.from] == Some(distance))
+            .map(|lane| lane.to)
+            .collect();
+    }
+    match lesson.learners.iter().filter_map(|&area| Some((links[area]?, area))).max() {
+        Some((needed, area)) if needed > crossed => {
+            let name = &network.areas()[area].name;
+            let message = format!(
+                "under `{schedule}`, no sample reaches `{name}` by the deadline, so it would learn nothing"
+            );
+            let help = format!("it is {needed} links away: give `until` more rounds or ticks");
+            Err(Path::of("training").field("until").error(message).help(help))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -88,6 +88,10 @@ impl Score {
 
 /// The unit with the highest belief; of equals, the first.
 fn best(beliefs: ArrayView1<f64>) -> Option<usize> {
+    // A column that has heard nothing, or learned nothing, has not chosen its first unit.
+    if beliefs.len() > 1 && beliefs.iter().all(|&belief| belief == beliefs[0]) {
+        return None;
+    }
     let known = zip(0.., beliefs).filter(|(_, belief)| !belief.is_nan());
     known.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(unit, _)| unit)
 }

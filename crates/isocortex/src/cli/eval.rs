@@ -107,6 +107,7 @@ impl Eval {
             Some(_) => {}
         }
         warn_of_failures(&tested.evaluation.counts);
+        warn_of_silence(&tested);
         unless_closed(if self.model.json {
             write_json(&tested, out)
         } else {
@@ -196,6 +197,17 @@ fn write_text(tested: &Tested, out: &mut Out) -> io::Result<()> {
             write_confusion(confusion, classes, out)
         }
         _ => Ok(()),
+    }
+}
+
+fn warn_of_silence(tested: &Tested) {
+    let Some(Score::Classes(confusion)) = &tested.evaluation.score else { return };
+    let silent: u64 =
+        confusion.iter().filter(|((_, given), _)| given.is_none()).map(|(_, count)| count).sum();
+    if silent > 0 {
+        super::output::warn(format_args!(
+            "{silent} samples got no answer, and count as errors; a layer with more units than it had samples stays silent"
+        ));
     }
 }
 

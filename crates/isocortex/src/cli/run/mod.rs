@@ -211,6 +211,9 @@ impl Findings<'_> {
                     name.escape_debug()
                 );
             }
+            _ if *residual == 0.0 && *lost > 0 => {
+                writeln!(out, "Messages have not arrived, so these beliefs are no fixed point.")?
+            }
             _ => writeln!(
                 out,
                 "Messages still change by {residual:.1e}, so these beliefs are no fixed point. \
