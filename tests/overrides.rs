@@ -105,3 +105,10 @@ fn a_bad_override_is_blamed_and_not_the_file() {
     sandbox.write("m.ron", SPRINKLER.replace("0.8, 0.2", "0.8, 0.8"));
     sandbox.run("check m.ron --set run.seed=1").exits(1).says(&["m.ron:3:"]);
 }
+
+#[test]
+fn a_path_reaches_deep_into_a_column_without_naming_it() {
+    let (sandbox, model) = (Sandbox::new(), crate::support::repository("examples/miln-mnist.ron"));
+    sandbox.run_with("convert --set areas.V1.beta[1][1]=0.625", &[&model, "out.ron"]).exits(0);
+    assert!(sandbox.read("out.ron").contains("0.625"));
+}

@@ -14,6 +14,8 @@ use rustc_hash::FxHashSet;
 const ENTRIES_PER_STEP: f64 = 8.0;
 /// The most steps to spend on further tries: a few tenths of a second.
 const MOST_STEPS: f64 = 4e7;
+/// Further tries are not expected to shrink the cliques by more than this factor.
+const MOST_GAIN: f64 = 1e3;
 /// A variable with more neighbours than this cannot be eliminated yet, on any machine.
 const MOST_NEIGHBOURS: usize = 62;
 
@@ -33,11 +35,11 @@ enum Rule {
 }
 
 /// The best order found for the variables that have several states, unless every one tried has
-/// more than `hopeless` entries.
+/// more than `hopeless` entries. The search is short if the plain rules are far from `affordable`.
 pub fn search<'a>(
     states: &[usize],
     scopes: impl Iterator<Item = &'a [usize]>,
-    hopeless: f64,
+    (affordable, hopeless): (f64, f64),
 ) -> Option<Order> {
     let mut graph = Graph {
         neighbours: vec![Vec::new(); states.len()],
@@ -66,7 +68,8 @@ pub fn search<'a>(
         steps += (copy.steps + 20 * states.len()) as f64;
         let stake = best.as_ref().map_or(f64::INFINITY, |best| best.entries);
         let out_of_time = steps > MOST_STEPS || (best.is_none() && attempt >= 4);
-        if steps * ENTRIES_PER_STEP >= stake || (out_of_time && attempt >= 3) {
+        let out_of_reach = best.is_some() && stake > affordable * MOST_GAIN;
+        if steps * ENTRIES_PER_STEP >= stake || ((out_of_time || out_of_reach) && attempt >= 3) {
             break;
         }
     }

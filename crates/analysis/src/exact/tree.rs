@@ -62,7 +62,9 @@ impl<'a> Tree<'a> {
         let hopeless = limit.max(1e6) * FAR_PAST;
         // A clique is its message times the states of one variable.
         let most_states = states.iter().max().map_or(1.0, |&count| count as f64);
-        let Some(order) = order::search(&states, scopes(), hopeless / ENTRY * most_states) else {
+        let entries = |bytes: f64| bytes / ENTRY * most_states;
+        let Some(order) = order::search(&states, scopes(), (entries(limit), entries(hopeless)))
+        else {
             return Err(Refusal::TooBig { needed: hopeless.min(2e19), at_least: true, limit });
         };
         let (order, mut ranks) = (order.variables, vec![0; states.len()]);

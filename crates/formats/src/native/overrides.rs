@@ -132,8 +132,11 @@ fn edit_area(area: &mut Area, steps: &[Step], value: &str, kinds: &Registry) -> 
         false => check(new),
     });
     let is_unknown = |error: &ModelError| matches!(&steps[0], Step::Field(name) if error.message == format!("unknown field `{name}`"));
+    // A longer path fails before it is found to be foreign, so its first step is tried alone.
+    let is_foreign =
+        || edited(area, &steps[..1], "0", |_| Ok(())).is_err_and(|error| is_unknown(&error));
     let (new, steps) = match own {
-        Err(own) if is_unknown(&own) => {
+        Err(own) if is_unknown(&own) || is_foreign() => {
             let near = own.help.as_ref().is_some_and(|help| help.starts_with("did you mean"));
             let new = edited(area, &in_column, value, check);
             (new.map_err(|error| if near && is_unknown(&error) { own } else { error })?, in_column)
