@@ -101,8 +101,9 @@ pub fn threads(mnist: Option<&Path>, scratch: &Path) -> Result {
         let model = repository("examples/miln-mnist.ron");
         command(scratch, "train @ --data @ -o mnist.safetensors", &[&model, mnist])?;
         gain("`eval` of `miln-mnist`", |threads| {
-            let line = format!("eval mnist.safetensors --data @ --threads {threads}");
-            Ok(best_of(3, |ran| ran.seconds, || command(scratch, &line, &[mnist]))?.seconds)
+            let line = format!("eval mnist.safetensors --data @ --threads {threads} --json");
+            let seconds = |ran: &Ran| ran.number("eval_seconds");
+            Ok(seconds(&best_of(3, seconds, || command(scratch, &line, &[mnist]))?))
         })?;
     }
     Ok(())

@@ -27,9 +27,7 @@ impl SumProduct {
                 2 => self.fire_narrow::<2>(index, inbox, outbox),
                 3 => self.fire_narrow::<3>(index, inbox, outbox),
                 4 => self.fire_narrow::<4>(index, inbox, outbox),
-                states => {
-                    vectorized!(_simd => self.fire_column(states as usize, index, inbox, outbox))
-                }
+                states => self.fire_wide(states as usize, index, inbox, outbox),
             };
             if !possible {
                 batch.report(index, Activity::Impossible);
@@ -47,6 +45,11 @@ impl SumProduct {
         outbox: &mut [f64],
     ) -> bool {
         self.fire_column(Fixed::<N>, index, inbox, outbox)
+    }
+
+    #[inline(never)]
+    fn fire_wide(&mut self, states: usize, index: usize, inbox: Inbox, outbox: &mut [f64]) -> bool {
+        vectorized!(_simd => self.fire_column(states, index, inbox, outbox))
     }
 
     /// Returns whether the column has any possible state.
@@ -87,8 +90,10 @@ impl SumProduct {
             vector::multiply(o, message);
         }
         let all = || once(local).chain(factors.iter_sized(n));
-        let plain =
-            vector::min(o) >= FLOOR || product::is_safe(all(), width.buffer(spare, 1.0).as_mut());
+        // A state that the evidence rules out is zero in every product, so it needs no care.
+        let ample = zip(&*o, local)
+            .fold(true, |ample, (&o, &local)| ample & ((o >= FLOOR) | (local == 0.0)));
+        let plain = ample || product::is_safe(all(), width.buffer(spare, 1.0).as_mut());
         if !plain {
             let wide = product::Wide::product(all(), spare);
             for (cavity, message) in zip(cavities.chunks_exact_mut(n), answered.iter_sized(n)) {

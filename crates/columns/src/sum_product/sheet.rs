@@ -55,15 +55,20 @@ impl SumProduct {
     fn fire_run<const N: usize>(&mut self, first: usize, batch: &mut Batch) -> usize {
         let (degree, end) = (self.columns[first].neighbours as usize, batch.columns.end);
         let mut next = first;
-        let fills_lanes = |columns: &[Column], next: usize| {
-            next + LANES <= end && {
-                let Column { sheet, states, neighbours, .. } = columns[next];
-                (sheet as usize, states as usize, neighbours as usize) == (LANES, N, degree)
+        // How many columns from `next` on, up to a group, have the shape of the first.
+        let alike = |columns: &[Column], next: usize| match columns[..end].get(next) {
+            Some(column) if (column.states as usize, column.neighbours as usize) == (N, degree) => {
+                usize::from(column.sheet).min(end - next)
             }
+            _ => 0,
         };
-        if fills_lanes(&self.columns, next) {
-            vectorized!(simd => while fills_lanes(&self.columns, next) && self.fire_group::<_, N>(Four(simd), next, batch) {
-                next += LANES;
+        if alike(&self.columns, first) == LANES {
+            // The last group overlaps the one before, whose columns only repeat themselves.
+            vectorized!(simd => while let count @ 1.. = alike(&self.columns, next) {
+                if !self.fire_group::<_, N>(Four(simd), next + count - LANES, batch) {
+                    break;
+                }
+                next += count;
             });
         }
         if next > first { next - first } else { self.fire_group::<_, N>(One, first, batch).into() }

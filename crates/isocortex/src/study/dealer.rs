@@ -9,7 +9,7 @@ use std::{mem, sync::atomic::Ordering, time::Duration};
 use crossbeam_channel::{Receiver, Sender};
 use serde::{Deserialize, Serialize};
 
-use super::{Bench, Curve, Row};
+use super::{Bench, Curve, Row, instance::REMEMBERED};
 
 /// How often ranks meet.
 const MEET_EVERY: Duration = Duration::from_millis(10);
@@ -91,13 +91,10 @@ impl<'a> Dealer<'a> {
     /// `count` of the next runs, and the others on the last one's network. They share its exact
     /// answer, which may cost more than all of them, and which another rank would work out again.
     fn with_rest_of_network(&self, count: usize) -> usize {
-        let Bench { design, options, .. } = self.bench;
         let last = self.left.get(..count).and_then(<[_]>::last);
-        let Some(last) = last.filter(|_| options.exact_memory > 0 && !options.evaluate) else {
+        let (Some(last), per_network @ 2..) = (last, self.bench.runs_per_answer()) else {
             return count;
         };
-        let settings = design.axes.iter().filter(|axis| !axis.changes_network);
-        let per_network: usize = settings.map(|axis| axis.values.len()).product();
         self.left.partition_point(|run| run / per_network <= last / per_network)
     }
 
@@ -105,6 +102,11 @@ impl<'a> Dealer<'a> {
         let runs;
         (runs, self.left) = self.left.split_at(count.min(self.left.len()));
         if let Some(hand) = self.hand.as_ref().filter(|_| rank == self.bench.world.rank()) {
+            // Threads start on different networks, or all would wait for one exact answer.
+            let (per_network, abreast) =
+                (self.bench.runs_per_answer(), self.threads.min(REMEMBERED / 2));
+            let mut runs = runs.to_vec();
+            runs.sort_by_key(|run| (run / (per_network * abreast), run % per_network));
             self.holding += runs.iter().filter(|&&run| hand.send(run).is_ok()).count();
         }
         self.hand.take_if(|_| self.left.is_empty());

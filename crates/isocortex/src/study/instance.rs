@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Runs on one network are numbered together, so only the latest few answers are worth keeping.
-const REMEMBERED: usize = 16;
+pub const REMEMBERED: usize = 16;
 /// The least that one factor takes, with its scope and its table.
 const FACTOR_BYTES: f64 = 200.0;
 
@@ -66,6 +66,13 @@ impl Bench<'_> {
     /// Why some of the runs so far have no distance from the exact answer, if they have none.
     pub fn why_no_distance(&self) -> Option<&str> {
         self.instances.no_truth.get().map(String::as_str)
+    }
+
+    /// How many runs in a row share an exact answer.
+    pub(super) fn runs_per_answer(&self) -> usize {
+        let settings = self.design.axes.iter().filter(|axis| !axis.changes_network);
+        let wanted = self.options.exact_memory > 0 && !self.options.evaluate;
+        if wanted { settings.map(|axis| axis.values.len()).product() } else { 1 }
     }
 
     pub(super) fn note_no_distance(&self, cause: String) {
