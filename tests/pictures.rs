@@ -187,7 +187,9 @@ fn real_networks_are_drawn_without_overlap() {
 /// Uses a page as its reader would, and writes what it saw into the title.
 const READER: &str = r#"<script type="module">
 const saved = [];
-URL.createObjectURL = (blob) => (saved.push(blob), "data:,");
+// Reading a real blob takes real time, which the browser's virtual clock does not wait for.
+window.Blob = class { constructor(parts) { this.text = parts.join(""); } };
+URL.createObjectURL = (blob) => (saved.push(blob.text), "data:,");
 HTMLAnchorElement.prototype.click = () => {};
 const seen = { errors, frames: [] };
 const slider = document.querySelector("input");
@@ -203,7 +205,7 @@ if (slider) {
   seen.played = slider.value === slider.max;
 }
 document.querySelectorAll(".save").forEach((button) => button.click());
-seen.saved = await Promise.all(saved.map((blob) => blob.text()));
+seen.saved = saved;
 seen.cells = [...document.querySelectorAll("td")].map((cell) => cell.textContent);
 document.title = "seen:" + [...new TextEncoder().encode(JSON.stringify(seen))].join();
 </script>"#;
