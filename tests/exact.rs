@@ -168,7 +168,11 @@ fn the_explanation_comes_from_the_tree_too() {
 fn what_has_no_exact_answer_is_refused_with_the_cause() {
     let sandbox = Sandbox::with("m.ron", SPRINKLER);
     let ising = repository("examples/studies/ising.ron");
-    sandbox.run_with("run --exact", &[&ising]).exits(1).says(&["would need", "GiB", "4.0 GiB"]);
+    let refusal = sandbox.run_with("run --exact", &[&ising]).exits(1).says(&["would need", "GiB"]);
+    // On a small machine the limit is the memory that is free.
+    if isocortex::available_memory().is_none_or(|bytes| bytes > 5 << 30) {
+        refusal.says(&["4.0 GiB"]);
+    }
     sandbox.run("run m.ron --exact --exact-memory 10").exits(1).says(&["limit is 10 B"]);
     sandbox.run("run m.ron --exact --set lesions=[(of:TopDown)]").exits(1).says(&["lesion"]);
     sandbox.run("run m.ron --exact --exact-memory lots").exits(2);
