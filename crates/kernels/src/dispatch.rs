@@ -65,3 +65,26 @@ macro_rules! vectorized {
         $crate::simd::dispatch!($crate::dispatch::level(), $simd => $body)
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The cap falls back in silence, so a run of the tests could pass on code that it never ran.
+    #[test]
+    fn the_instruction_set_that_is_asked_for_is_in_use() {
+        let asked = std::env::var(CAP_VARIABLE).unwrap_or_else(|_| name().into());
+        assert_eq!(name(), asked, "this processor lacks what {CAP_VARIABLE} names");
+
+        let floats = match name() {
+            "avx512" => 16,
+            "avx2" => 8,
+            _ => 4,
+        };
+        assert_eq!(vectorized!(simd => floats_per_vector(simd)), floats);
+    }
+
+    fn floats_per_vector<S: fearless_simd::Simd>(_: S) -> usize {
+        <S::f32s as fearless_simd::SimdBase<S>>::LEN
+    }
+}
