@@ -81,33 +81,25 @@ impl Bits {
         Some(at * 64 + word.ilog2() as usize)
     }
 
-    /// Removes the unbroken run of members that starts at `first`, as far as `end`.
+    /// Moves the members in `range`, which is not empty, to the end of `list` in rising order.
     #[inline(always)]
-    pub fn take_rising(&mut self, first: usize, end: usize) -> Range<usize> {
-        let mut next = first;
-        loop {
-            let (word, bit) = (&mut self.words[next / 64], next % 64);
-            let count = ((*word >> bit).trailing_ones() as usize).min(end - next);
-            *word &= !(ones(count) << bit);
-            next += count;
-            if bit + count < 64 || next == end {
-                return first..next;
-            }
+    pub fn take(&mut self, range: Range<usize>, list: &mut Vec<u32>) {
+        let (mut at, last) = (range.start / 64, range.end - 1);
+        let mut mask = u64::MAX << (range.start % 64);
+        while at < last / 64 {
+            self.take_word(at, mask, list);
+            (at, mask) = (at + 1, u64::MAX);
         }
+        self.take_word(at, mask & u64::MAX >> (63 - last % 64), list);
     }
 
-    /// Removes the unbroken run of members that ends at `last`, as far back as `start`.
     #[inline(always)]
-    pub fn take_falling(&mut self, start: usize, last: usize) -> Range<usize> {
-        let mut first = last + 1;
-        loop {
-            let (word, above) = (&mut self.words[(first - 1) / 64], 63 - (first - 1) % 64);
-            let count = ((*word << above).leading_ones() as usize).min(first - start);
-            first -= count;
-            *word &= !(ones(count) << (first % 64));
-            if above + count < 64 || first == start {
-                return first..last + 1;
-            }
+    fn take_word(&mut self, at: usize, mask: u64, list: &mut Vec<u32>) {
+        let mut word = self.words[at] & mask;
+        self.words[at] &= !mask;
+        while word != 0 {
+            list.push(64 * at as u32 + word.trailing_zeros());
+            word &= word - 1;
         }
     }
 
@@ -120,11 +112,6 @@ impl Bits {
             }
         }
     }
-}
-
-#[inline(always)]
-fn ones(count: usize) -> u64 {
-    u64::MAX.unbounded_shr(64 - count as u32)
 }
 
 /// [`Bits`] that is emptied in time proportional to its members, however large its bound.
@@ -147,23 +134,19 @@ impl SparseBits {
         self.bits.insert(index);
     }
 
+    #[inline(never)]
+    pub fn extend(&mut self, indices: impl Iterator<Item = usize>) {
+        indices.for_each(|index| self.insert(index));
+    }
+
     pub fn clear(&mut self) {
         self.used.drain(..).for_each(|word| self.bits.words[word] = 0);
     }
 
-    /// Makes runs come out in rising order.
-    pub fn sort(&mut self) {
-        self.used.sort_unstable_by(|a, b| b.cmp(a));
-    }
-
-    /// Removes a run of members, which stops at `end(first)` if not before.
-    #[inline(always)]
-    pub fn take_run(&mut self, end: impl FnOnce(usize) -> usize) -> Option<Range<usize>> {
-        while self.bits.words[*self.used.last()?] == 0 {
-            self.used.pop();
-        }
-        let first = self.bits.first_from(self.used.last()? * 64)?;
-        Some(self.bits.take_rising(first, end(first)))
+    /// Moves all members to the end of `list`, in rising order.
+    pub fn take(&mut self, list: &mut Vec<u32>) {
+        self.used.sort_unstable();
+        self.used.drain(..).for_each(|word| self.bits.take_word(word, u64::MAX, list));
     }
 }
 
@@ -172,26 +155,6 @@ mod tests {
     use isocortex_kernels::Key;
 
     use super::*;
-
-    #[test]
-    fn runs_stop_at_gaps_and_limits() {
-        for (gap, limit) in [(0, 199), (63, 130), (64, 128), (127, 70), (150, 191)] {
-            let mut bits = Bits::new(200);
-            bits.fill();
-            bits.remove(gap);
-            let mut other = bits.clone();
-            let end = if gap > 3 { gap.min(limit) } else { limit };
-            assert_eq!(
-                (bits.take_rising(3, limit), bits.first_from(3)),
-                (3..end, Some(end + usize::from(end == gap)))
-            );
-            let start = (gap + 1).max(limit - 60);
-            assert_eq!(
-                (other.take_falling(limit - 60, 198), other.first_from(start)),
-                (start..199, Some(199))
-            );
-        }
-    }
 
     #[test]
     fn walks_agree_with_a_plain_list() {
@@ -203,6 +166,20 @@ mod tests {
             for at in 0..=bound {
                 assert_eq!(bits.first_from(at), members.iter().copied().find(|&i| i >= at));
                 assert_eq!(bits.last_before(at), members.iter().copied().rfind(|&i| i < at));
+            }
+            for (start, end) in
+                (0..bound).flat_map(|start| (start + 1..=bound).map(move |end| (start, end)))
+            {
+                let (mut left, mut taken) = (bits.clone(), Vec::new());
+                left.take(start..end, &mut taken);
+                let inside = |index: &usize| (start..end).contains(index);
+                assert!(
+                    taken
+                        .iter()
+                        .map(|&index| index as usize)
+                        .eq(members.iter().copied().filter(inside))
+                );
+                assert!(members.iter().all(|index| left.contains(*index) != inside(index)));
             }
             let mut drained = Vec::new();
             bits.drain(|index| drained.push(index));

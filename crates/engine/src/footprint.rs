@@ -7,7 +7,7 @@ use isocortex_core::{
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
 };
 
-use crate::{ranks::World, transport::Letter};
+use crate::ranks::World;
 
 /// What a simulation may use.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,6 +77,8 @@ impl Footprint {
         const END: f64 = 28.0;
         /// A factor, with its scope and table, while a stimulus is sampled.
         const FACTOR: f64 = 150.0;
+        /// What a message on its way takes besides its numbers.
+        const ENVELOPE: usize = 16;
         let columns = network.columns() as f64;
         let connections: f64 = network.pathways().iter().map(|pathway| pathway.edges()).sum();
         let (mut messages, mut outputs, mut stored, mut delivered, mut work) =
@@ -106,9 +108,11 @@ impl Footprint {
             Schedule::Timed => {
                 ports += messages * bytes(size_of::<Post>() + size_of::<Mailbox>());
                 // A mailbox each, and two waves on their way.
-                stored + 3.0 * delivered + messages * bytes(8 + 2 * size_of::<Letter>())
+                stored + 3.0 * delivered + messages * bytes(8 + 2 * ENVELOPE)
             }
-            _ => stored + 9.0 * columns,
+            // A ticket for each column, and some entries in the queue.
+            Schedule::Residual => stored + 36.0 * columns,
+            _ => stored + 4.0 * columns,
         };
         let wiring = 2.0 * connections * END + 16.0 * columns;
         let sampled = network

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crossbeam_channel::{Receiver, Sender};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Tally, ranks::World};

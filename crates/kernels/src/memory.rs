@@ -1,4 +1,4 @@
-//! Large arrays.
+//! Large arrays, and waiting less for them.
 
 /// An array of zeros. On Linux a large one asks for huge pages, which makes first touching it
 /// several times faster.
@@ -20,4 +20,18 @@ pub fn zeros(len: usize) -> Vec<f64> {
         }
     }
     zeros
+}
+
+/// Asks for `items[index]`, which need not exist, to be brought into the cache.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has it.
+    #[expect(unsafe_code)]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

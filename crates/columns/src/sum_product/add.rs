@@ -7,7 +7,9 @@ use isocortex_core::{
 };
 use isocortex_kernels::{Key, vector};
 
-use super::{Column, Dependence, Family, FullTable, SumProduct, Variable, shared_sum};
+use super::{
+    Column, Dependence, Family, FullTable, Places, SumProduct, Variable, shared_sum, sheet::Shape,
+};
 use crate::{Rule, tables};
 
 impl SumProduct {
@@ -37,22 +39,26 @@ impl SumProduct {
         let upward: usize = parents.iter().map(|port| port.message.width).sum();
         let too_big =
             |_| ModelError::new("one shard cannot hold so many states").help("use more threads");
-        self.columns.push(Column {
+        let column = Column {
             states: states as u32,
-            belief: u32::try_from(self.beliefs.len()).map_err(too_big)?,
+
             bias,
             parents: parents.len() as u32,
             children: count(|port| port.role == Role::Below && port.pathway.is_parental()),
             neighbours,
-            first_coupling,
             one_way_outputs: self.couplings.len() as u32 - first_coupling - neighbours,
             upward: upward as u32,
             broadcasts: site.outputs.iter().any(|port| port.message.broadcast),
             family,
-            sheet: 0,
+        };
+        let couplings = &self.couplings.all()[first_coupling as usize..];
+        self.places.push(Places {
+            local: bias,
+            belief: u32::try_from(self.beliefs.len()).map_err(too_big)?,
+            first_coupling,
+            shape: Shape::of(&column, site.inputs.len(), couplings),
         });
-        self.locals.push(bias);
-        self.join_sheet(site.inputs.len());
+        self.columns.push(column);
         self.beliefs.resize(self.beliefs.len() + states, 1.0);
 
         let for_family = match family {

@@ -1,6 +1,6 @@
 //! Messages through the compatibility tables of lateral and one-way connections.
 
-use std::{collections::HashMap, iter::zip, ops::Range};
+use std::{collections::HashMap, iter::zip};
 
 use isocortex_core::{
     Network,
@@ -13,22 +13,16 @@ use isocortex_kernels::{Width, matrix, vector};
 use super::fire::last;
 use crate::tables::{self, Compatibility};
 
-/// One table, seen from the sender.
+/// One table, seen from the sender, as `[keep, spread]`.
 ///
 /// If `spread` is positive, the message is `keep · belief + spread`, in time linear in the number
 /// of states. Otherwise `keep` is the index of a dense table. An enum would be half as large again,
 /// and a round on a big grid is bound by reading these.
-#[derive(Clone, Copy)]
-pub struct Coupling {
-    pub keep: f64,
-    pub spread: f64,
-}
+pub type Coupling = [f64; 2];
 
-impl Coupling {
-    #[inline(always)]
-    pub fn is_diagonal(&self) -> bool {
-        self.spread > 0.0
-    }
+#[inline(always)]
+pub fn is_diagonal(&[_, spread]: &Coupling) -> bool {
+    spread > 0.0
 }
 
 /// The couplings of a block's columns, in port order.
@@ -73,8 +67,8 @@ impl Couplings {
     }
 
     #[inline(always)]
-    pub fn get(&self, range: Range<usize>) -> &[Coupling] {
-        &self.couplings[range]
+    pub fn all(&self) -> &[Coupling] {
+        &self.couplings
     }
 
     /// Adds the coupling of one output.
@@ -101,13 +95,13 @@ impl Couplings {
         {
             let (same, other) = (same / same.max(other), other / same.max(other));
             let total = same + (states - 1) as f64 * other;
-            return Coupling { keep: (same - other) / total, spread: other / total };
+            return [(same - other) / total, other / total];
         }
         let table = compatibility.into_table(states);
         let table = if port.is_source { table } else { table.transposed() };
         self.dense.push((self.entries.len(), table.width()));
         self.entries.extend(tables::scaled(table.entries()));
-        Coupling { keep: (self.dense.len() - 1) as f64, spread: 0.0 }
+        [(self.dense.len() - 1) as f64, 0.0]
     }
 
     /// Passes `belief`, of any scale, through a coupling into the last output left in `outbox`.
@@ -120,19 +114,18 @@ impl Couplings {
         outbox: &mut &mut [f64],
     ) {
         let belief = &belief[..states.get()];
-        let total = vector::sum(belief);
-        if coupling.is_diagonal() {
+        let (total, [keep, spread]) = (vector::sum(belief), *coupling);
+        if is_diagonal(coupling) {
             let message = last(outbox, states.get());
             if total > 0.0 {
-                let keep = coupling.keep / total;
-                zip(message, belief)
-                    .for_each(|(out, weight)| *out = keep * weight + coupling.spread);
+                let keep = keep / total;
+                zip(message, belief).for_each(|(out, weight)| *out = keep * weight + spread);
             } else {
                 message.fill(1.0 / states.get() as f64);
             }
             return;
         }
-        let (start, width) = self.dense[coupling.keep as u32 as usize];
+        let (start, width) = self.dense[keep as u32 as usize];
         if width == states.get() {
             dense(states, &self.entries[start..], belief, total, last(outbox, states.get()));
         } else {

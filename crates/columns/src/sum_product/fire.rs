@@ -12,16 +12,10 @@ use isocortex_kernels::{
 use super::{Family, SumProduct, full_table, linear_sum, noisy_or, product};
 
 impl SumProduct {
+    #[inline]
     pub(super) fn fire_batch(&mut self, batch: &mut Batch) {
         self.predict(batch);
-        let mut index = batch.columns.start;
-        while index < batch.columns.end {
-            if self.columns[index].sheet > 0
-                && let fired @ 1.. = self.fire_sheet(index, batch)
-            {
-                index += fired;
-                continue;
-            }
+        for index in batch.columns.clone() {
             let (inbox, outbox) = (batch.inbox(index), batch.outputs(index..index + 1));
             let possible = match self.columns[index].states {
                 2 => self.fire_narrow::<2>(index, inbox, outbox),
@@ -32,7 +26,6 @@ impl SumProduct {
             if !possible {
                 batch.report(index, Activity::Impossible);
             }
-            index += 1;
         }
         self.answer_parents(batch);
     }
@@ -61,8 +54,8 @@ impl SumProduct {
         inbox: Inbox,
         outbox: &mut [f64],
     ) -> bool {
-        let (n, column) = (width.get(), &self.columns[index]);
-        let local = &self.vectors[self.locals[index] as usize..][..n];
+        let (n, column, places) = (width.get(), &self.columns[index], &self.places[index]);
+        let local = &self.vectors[places.local as usize..][..n];
         let parents = inbox.slice(0..column.parents as usize);
         let factors = inbox.slice(parents.len()..inbox.len());
         let (children, neighbours) = (column.children as usize, column.neighbours as usize);
@@ -135,12 +128,12 @@ impl SumProduct {
         p.iter_mut().for_each(|p| *p = vector::floored(*p));
         vector::multiply(o, p);
         let belief = &*o;
-        self.beliefs[column.belief as usize..][..n].copy_from_slice(belief);
+        self.beliefs[places.belief as usize..][..n].copy_from_slice(belief);
 
         // The rest goes from the last port to the first, while `p` gathers the later messages.
-        let first = column.first_coupling as usize;
+        let first = places.first_coupling as usize;
         let couplings =
-            self.couplings.get(first..first + neighbours + column.one_way_outputs as usize);
+            &self.couplings.all()[first..first + neighbours + column.one_way_outputs as usize];
         let (lateral, one_way) = couplings.split_at(neighbours);
         for coupling in one_way.iter().rev() {
             self.couplings.send(coupling, width, belief, &mut outbox);

@@ -52,7 +52,7 @@ impl SumProduct {
             let prior = if parents == 0 { p() } else { vec![1.0; n] };
             let (mut room, mut o) = (vec![0.0; 2 * n], vec![0.0; n]);
             let messages = inbox.slice(parents..inbox.len()).iter();
-            Wide::product(once(vector(self.locals[index])).chain(messages), &mut room)
+            Wide::product(once(vector(self.places[index].local)).chain(messages), &mut room)
                 .without(&prior, &mut o);
             o
         };

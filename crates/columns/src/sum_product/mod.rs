@@ -23,8 +23,8 @@ use full_table::FullTable;
 use isocortex_core::{
     ModelError, Network,
     actor::{
-        Batch, Block, Failure, Inbox, Kind, Message, Moment, Owner, Payload, Role, Route, Site,
-        Visitor,
+        Batch, Block, Failure, Group, Inbox, Kind, Message, Moment, Owner, Payload, Role, Route,
+        Site, Visitor,
     },
     factor::Factor,
     model::{NoisyOr, Table},
@@ -88,19 +88,21 @@ pub fn memory(network: &Network, area: &Sheet) -> f64 {
     let couplings: f64 =
         links.into_iter().filter(sends).map(|link| Couplings::memory(network, link)).sum();
     couplings
-        + area.count() as f64 * (size_of::<Column>() as f64 + 4.0 + 8.0 * area.kind.size() as f64)
+        + area.count() as f64
+            * (size_of::<Column>() + size_of::<Places>() + 8 * area.kind.size()) as f64
 }
 
 /// A block of random variables.
 pub struct SumProduct {
     describe: fn(&Site) -> Result<Variable, ModelError>,
     columns: Vec<Column>,
-    /// Where each column's bias times its evidence starts in `vectors`.
-    locals: Vec<u32>,
+    places: Vec<Places>,
     /// Biases and priors, and their products with evidence.
     vectors: Vec<f64>,
     /// Each column's `o · p`, not normalised.
     beliefs: Vec<f64>,
+    /// Those of the columns that fired ahead of their turn, from before they did.
+    remembered: Vec<[f64; sheet::WIDEST]>,
     tables: Vec<FullTable>,
     /// The tables of the columns that own several.
     table_lists: Vec<Vec<usize>>,
@@ -115,11 +117,21 @@ pub struct SumProduct {
     clamped: HashMap<usize, u32>,
 }
 
+/// All that the [`sheet`] kernel needs of a column, apart from the rest so that it reads less.
+#[derive(Clone, Copy)]
+struct Places {
+    /// Where its bias times its evidence starts in `vectors`.
+    local: u32,
+    /// Where its belief starts.
+    belief: u32,
+    /// The first of its couplings: one per neighbour, then one per one-way output.
+    first_coupling: u32,
+    shape: sheet::Shape,
+}
+
 #[derive(Clone, Copy)]
 struct Column {
     states: u32,
-    /// Where its belief starts.
-    belief: u32,
     /// Where its bias times its prior starts in `vectors`.
     bias: u32,
 
@@ -127,16 +139,12 @@ struct Column {
     parents: u32,
     children: u32,
     neighbours: u32,
-    /// The first of its couplings: one per neighbour, then one per one-way output.
-    first_coupling: u32,
     one_way_outputs: u32,
     /// The total length of its messages to its parents.
     upward: u32,
     /// Whether its children get its belief, and not a message each.
     broadcasts: bool,
     family: Family,
-    /// How many columns from this one on, up to a few, fit the same [`sheet`] kernel.
-    sheet: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -161,9 +169,10 @@ impl SumProduct {
         SumProduct {
             describe: |site| site.kind::<K>().describe(site),
             columns: Vec::new(),
-            locals: Vec::new(),
+            places: Vec::new(),
             vectors: Vec::new(),
             beliefs: Vec::new(),
+            remembered: Vec::new(),
             tables: Vec::new(),
             table_lists: Vec::new(),
             parent_tables: ParentTables::default(),
@@ -186,13 +195,35 @@ impl Block for SumProduct {
         Ok(())
     }
 
+    fn fire_group(&mut self, group: &mut Group) -> Result<(), Failure> {
+        while let Some(column) = group.peek() {
+            let shape = self.places[column].shape;
+            if !(shape.is_sheet() && self.fire_sheet(shape, group))
+                && let Some(mut batch) = group.take_run(|next| !self.places[next].shape.is_sheet())
+            {
+                self.fire_batch(&mut batch);
+            }
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, group: &[u32], first: usize) -> usize {
+        self.remember_beliefs(group.iter().map(|&column| column as usize - first))
+    }
+
+    fn undo(&mut self, column: usize, place: usize) {
+        let Places { belief, shape, .. } = self.places[column];
+        let remembered = &self.remembered[place][..shape.states.into()];
+        vector::copy(&mut self.beliefs[belief as usize..][..remembered.len()], remembered);
+    }
+
     fn least_batch(&self) -> usize {
         self.shared_sum.as_ref().map_or(1, |_| shared_sum::LEAST_BATCH)
     }
 
     fn belief(&self, column: usize, belief: &mut [f64]) {
         belief
-            .copy_from_slice(&self.beliefs[self.columns[column].belief as usize..][..belief.len()]);
+            .copy_from_slice(&self.beliefs[self.places[column].belief as usize..][..belief.len()]);
         // Unlike a product with the reciprocal, this gives an observed state exactly 1.
         let total = vector::sum(belief);
         if total > 0.0 {
@@ -205,14 +236,14 @@ impl Block for SumProduct {
     fn clamp(&mut self, index: usize, evidence: Option<&[f64]>) {
         let column = &self.columns[index];
         let Some(evidence) = evidence else {
-            self.locals[index] = column.bias;
+            self.places[index].local = column.bias;
             return;
         };
-        self.locals[index] = *self.clamped.entry(index).or_insert_with(|| {
+        self.places[index].local = *self.clamped.entry(index).or_insert_with(|| {
             self.vectors.extend(evidence);
             (self.vectors.len() - evidence.len()) as u32
         });
-        let (bias, local) = (column.bias as usize, self.locals[index] as usize);
+        let (bias, local) = (column.bias as usize, self.places[index].local as usize);
         self.vectors.copy_within(bias..bias + evidence.len(), local);
         let local = &mut self.vectors[local..][..evidence.len()];
         std::iter::zip(&mut *local, tables::scaled(evidence))

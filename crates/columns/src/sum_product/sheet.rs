@@ -1,173 +1,245 @@
 //! Columns of few states that have only diagonal couplings, as in Ising and Potts sheets.
 //!
-//! Their vectors are too short to fill a register, so neighbouring columns share one, a lane each.
-//! A lone column runs the same code with one lane, and so gets the same bits.
+//! Their vectors are too short to fill a register, so four messages share one, a lane each. Those
+//! are one column's: that beats a lane per column by a fifth, and needs no four columns alike.
 
-use isocortex_core::actor::Batch;
+use std::{iter::zip, mem};
+
+use isocortex_core::{
+    actor::{Group, Rows},
+    wiring::Slot,
+};
 use isocortex_kernels::{
-    lanes::{Four, Lanes, One},
+    lanes::{Lanes, Short},
+    memory,
+    simd::Simd,
     vector::FLOOR,
     vectorized,
 };
 
-use super::{Column, SumProduct};
+use super::{
+    Column, Family, Places, SumProduct,
+    coupling::{Coupling, is_diagonal},
+};
 
-/// The columns that fire together.
-const LANES: usize = 4;
 /// The most states that such a column has.
-const WIDEST: usize = 4;
+pub const WIDEST: usize = 4;
 /// The most neighbours.
 const DEGREE: usize = 8;
 
-impl SumProduct {
-    /// Notes whether the column just added, which has `inputs` inputs, belongs to a sheet.
-    pub(super) fn join_sheet(&mut self, inputs: usize) {
-        let Some((new, earlier)) = self.columns.split_last_mut() else { return };
-        let first = new.first_coupling as usize;
-        let couplings = self.couplings.get(first..self.couplings.len());
-        let fits = (2..=WIDEST).contains(&(new.states as usize))
+/// What decides the kernel of a column.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(align(2))]
+pub struct Shape {
+    /// Zero for a column that belongs to no sheet.
+    pub states: u8,
+    neighbours: u8,
+}
+
+impl Shape {
+    /// That of a column with `inputs` inputs and these couplings.
+    pub fn of(column: &Column, inputs: usize, couplings: &[Coupling]) -> Self {
+        let fits = (2..=WIDEST).contains(&(column.states as usize))
             && inputs <= DEGREE
-            && matches!(new.family, super::Family::Root)
-            && [inputs, couplings.len()] == [new.neighbours as usize; 2]
-            && couplings.iter().all(|coupling| coupling.is_diagonal());
-        new.sheet = fits.into();
-        let shape = |column: &Column| (column.sheet > 0, column.states, column.neighbours);
-        let alike = earlier
-            .iter_mut()
-            .rev()
-            .take(LANES - 1)
-            .take_while(|column| fits && shape(column) == shape(new));
-        alike.for_each(|column| column.sheet += 1);
-    }
-
-    /// Fires columns of a sheet from `first` on, and returns how many. It stops at one whose
-    /// product may have underflowed or is zero, which needs the general path.
-    #[inline(always)]
-    pub(super) fn fire_sheet(&mut self, first: usize, batch: &mut Batch) -> usize {
-        match self.columns[first].states {
-            2 => self.fire_run::<2>(first, batch),
-            3 => self.fire_run::<3>(first, batch),
-            _ => self.fire_run::<4>(first, batch),
-        }
-    }
-
-    #[inline(never)]
-    fn fire_run<const N: usize>(&mut self, first: usize, batch: &mut Batch) -> usize {
-        let (degree, end) = (self.columns[first].neighbours as usize, batch.columns.end);
-        let mut next = first;
-        // How many columns from `next` on, up to a group, have the shape of the first.
-        let alike = |columns: &[Column], next: usize| match columns[..end].get(next) {
-            Some(column) if (column.states as usize, column.neighbours as usize) == (N, degree) => {
-                usize::from(column.sheet).min(end - next)
-            }
-            _ => 0,
-        };
-        if alike(&self.columns, first) == LANES {
-            // The last group overlaps the one before, whose columns only repeat themselves.
-            vectorized!(simd => while let count @ 1.. = alike(&self.columns, next) {
-                if !self.fire_group::<_, N>(Four(simd), next + count - LANES, batch) {
-                    break;
-                }
-                next += count;
-            });
-        }
-        if next > first { next - first } else { self.fire_group::<_, N>(One, first, batch).into() }
+            && matches!(column.family, Family::Root)
+            && [inputs, couplings.len()] == [column.neighbours as usize; 2]
+            && couplings.iter().all(is_diagonal);
+        Shape { states: if fits { column.states as u8 } else { 0 }, neighbours: inputs as u8 }
     }
 
     #[inline(always)]
-    fn fire_group<L: Lanes, const N: usize>(
-        &mut self,
-        lanes: L,
-        first: usize,
-        batch: &mut Batch,
-    ) -> bool {
-        match self.columns[first].neighbours as usize {
-            4 => self.fire_lanes::<L, N, 4>(lanes, 4, first, batch),
-            degree => self.fire_lanes::<L, N, DEGREE>(lanes, degree, first, batch),
-        }
-    }
-
-    #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "plain loops unroll, and keep all in registers")]
-    fn fire_lanes<L: Lanes, const N: usize, const ROOM: usize>(
-        &mut self,
-        lanes: L,
-        degree: usize,
-        first: usize,
-        batch: &mut Batch,
-    ) -> bool {
-        let Column { belief, first_coupling, .. } = self.columns[first];
-        let inboxes = batch.inboxes(first..first + L::COUNT).slice(0..L::COUNT * degree);
-        let (starts, vectors) = (&self.locals[first..first + L::COUNT], &self.vectors[..]);
-        let splat = |value: f64| lanes.gather(|_| value);
-
-        let mut local = [splat(0.0); N];
-        for state in 0..N {
-            local[state] = lanes.gather(
-                #[inline(always)]
-                |lane| vectors[starts[lane] as usize..starts[lane] as usize + N][state],
-            );
-        }
-        let (mut prefixes, mut messages, mut product) = ([local; ROOM], [local; ROOM], local);
-        for port in 0..degree {
-            prefixes[port] = product;
-            for state in 0..N {
-                messages[port][state] = lanes.gather(
-                    #[inline(always)]
-                    |lane| inboxes.get_sized(lane * degree + port, N)[state],
-                );
-                product[state] = product[state] * messages[port][state];
-            }
-        }
-        let mut safe = L::all_at_least(total(product), splat(FLOOR));
-        for state in 0..N {
-            safe &= L::all_at_least(product[state], splat(FLOOR) * local[state]);
-        }
-        if !safe {
-            return false;
-        }
-        let beliefs = &mut self.beliefs[belief as usize..belief as usize + L::COUNT * N];
-        for entry in 0..L::COUNT * N {
-            beliefs[entry] = L::lane(product[entry % N], entry / N);
-        }
-
-        let couplings = self
-            .couplings
-            .get(first_coupling as usize..first_coupling as usize + L::COUNT * degree);
-        let outputs = &mut batch.outputs(first..first + L::COUNT)[..L::COUNT * degree * N];
-        let mut suffix = [splat(1.0); N];
-        for port in (0..degree).rev() {
-            let mut cavity = prefixes[port];
-            for state in 0..N {
-                cavity[state] = cavity[state] * suffix[state];
-                suffix[state] = suffix[state] * messages[port][state];
-            }
-            let keep = lanes.gather(
-                #[inline(always)]
-                |lane| couplings[lane * degree + port].keep,
-            ) / total(cavity);
-            let spread = lanes.gather(
-                #[inline(always)]
-                |lane| couplings[lane * degree + port].spread,
-            );
-            for state in 0..N {
-                cavity[state] = keep * cavity[state] + spread;
-            }
-            for lane in 0..L::COUNT {
-                for state in 0..N {
-                    outputs[(lane * degree + port) * N + state] = L::lane(cavity[state], lane);
-                }
-            }
-        }
-        true
+    pub fn is_sheet(self) -> bool {
+        self.states > 0
     }
 }
 
-#[inline(always)]
-fn total<V: Copy + std::ops::Add<Output = V>, const N: usize>(weights: [V; N]) -> V {
-    let mut total = weights[0];
-    for &weight in &weights[1..] {
-        total = total + weight;
+impl SumProduct {
+    /// Notes the beliefs of `columns`, as far as they belong to a sheet. Returns how far that is.
+    pub(super) fn remember_beliefs(
+        &mut self,
+        columns: impl ExactSizeIterator<Item = usize>,
+    ) -> usize {
+        let (all, vectors, beliefs) = (&self.places[..], &self.vectors[..], &self.beliefs[..]);
+        let couplings = self.couplings.all();
+        self.remembered.resize(self.remembered.len().max(columns.len()), [0.0; WIDEST]);
+        let mut count = 0;
+        for (column, remembered) in zip(columns, &mut self.remembered) {
+            let Places { local, belief, first_coupling, shape } = all[column];
+            if !shape.is_sheet() {
+                break;
+            }
+            memory::prefetch(vectors, local as usize);
+            memory::prefetch(couplings, first_coupling as usize);
+            memory::prefetch(couplings, first_coupling as usize + 3);
+            match beliefs.get(belief as usize..belief as usize + WIDEST) {
+                Some(more) => remembered.copy_from_slice(more),
+                None => {
+                    zip(remembered, &beliefs[belief as usize..]).for_each(|(to, from)| *to = *from)
+                }
+            }
+            count += 1;
+        }
+        count
     }
-    total
+
+    /// Fires the next columns of `group`, and returns whether there were any. It stops at one whose
+    /// product may have underflowed or is zero, which needs the general path.
+    #[inline(always)]
+    pub(super) fn fire_sheet(&mut self, shape: Shape, group: &mut Group) -> bool {
+        let before = group.columns.len();
+        match shape.states {
+            2 => self.fire_states::<2, 1>(group),
+            3 => self.fire_states::<3, 2>(group),
+            _ => self.fire_states::<4, 2>(group),
+        }
+        group.columns.len() < before
+    }
+
+    #[inline(never)]
+    fn fire_states<const N: usize, const PAIRS: usize>(&mut self, group: &mut Group) {
+        let (columns, first) = (group.columns, group.first);
+        let unbroken = columns.len() > 2
+            && columns[columns.len() - 1].wrapping_sub(columns[0]) as usize + 1 == columns.len();
+        vectorized!(simd => {
+                    let mut sheet = Sheet::<_, N, PAIRS> {
+                        simd,
+                        places: &self.places,
+                        vectors: &self.vectors,
+                        couplings: self.couplings.all(),
+                        beliefs: &mut self.beliefs,
+                        rows: group.rows,
+                        columns,
+                        values: mem::take(&mut group.values),
+                    };
+                    while let Some(&column) = sheet.columns.first()
+                        && let index = column as usize - first
+                        && let Shape { states, neighbours } = sheet.places[index].shape
+                        && usize::from(states) == N
+                        && match neighbours {
+                            2 if unbroken => sheet.fire_run::<2>(index),
+                            4 if unbroken => sheet.fire_run::<4>(index),
+                            3 => sheet.fire_one::<3>(index, 3),
+        4 => sheet.fire_one::<4>(index, 4),
+                            degree => sheet.fire_one::<DEGREE>(index, degree.into()),
+                        }
+                    {}
+                    (group.columns, group.values) = (sheet.columns, sheet.values);
+                });
+    }
+}
+
+/// What is left of a group, and the parts of the block that it needs, where registers can hold them.
+struct Sheet<'a, 'b, S, const N: usize, const PAIRS: usize> {
+    simd: S,
+    places: &'b [Places],
+    vectors: &'b [f64],
+    couplings: &'b [Coupling],
+    beliefs: &'b mut [f64],
+    rows: Rows<'a>,
+    columns: &'a [u32],
+    values: &'a mut [f64],
+}
+
+impl<S: Simd, const N: usize, const PAIRS: usize> Sheet<'_, '_, S, N, PAIRS> {
+    /// Fires the next column, which is at `index`. Returns whether it could.
+    #[inline(always)]
+    fn fire_one<const ROOM: usize>(&mut self, index: usize, degree: usize) -> bool {
+        let Places { local, belief, first_coupling, .. } = self.places[index];
+        let part = |start: u32, count: usize| start as usize..start as usize + count;
+        let fired = fire::<S, N, PAIRS, ROOM>(
+            self.simd,
+            &self.vectors[part(local, N)],
+            (&self.rows.inputs[part(self.rows.heads[index].input, degree)], self.rows.messages),
+            &self.couplings[part(first_coupling, degree)],
+            &mut self.beliefs[part(belief, N)],
+            &mut self.values[..degree * N],
+        );
+        if fired {
+            self.advance(1, degree);
+        }
+        fired
+    }
+
+    /// The same for as many neighbours as have one shape. All that they need lies end to end.
+    #[inline(always)]
+    fn fire_run<const D: usize>(&mut self, index: usize) -> bool {
+        let Places { belief, first_coupling, shape, .. } = self.places[index];
+        let inputs = self.rows.inputs[self.rows.heads[index].input as usize..].chunks_exact(D);
+        let couplings = self.couplings[first_coupling as usize..].chunks_exact(D);
+        let written = zip(
+            self.beliefs[belief as usize..].chunks_exact_mut(N),
+            self.values.chunks_exact_mut(D * N),
+        );
+        let (start, mut count) = (self.columns[0], 0);
+        let columns = zip(self.columns, &self.places[index..]);
+        for (((&column, places), (inputs, couplings)), (belief, outputs)) in
+            zip(zip(columns, zip(inputs, couplings)), written)
+        {
+            if column != start + count as u32 || places.shape != shape {
+                break;
+            }
+            let local = &self.vectors[places.local as usize..places.local as usize + N];
+            let inbox = (inputs, self.rows.messages);
+            if !fire::<S, N, PAIRS, D>(self.simd, local, inbox, couplings, belief, outputs) {
+                break;
+            }
+            count += 1;
+        }
+        self.advance(count, D);
+        count > 0
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, count: usize, degree: usize) {
+        self.columns = &self.columns[count..];
+        self.values = &mut mem::take(&mut self.values)[count * degree * N..];
+    }
+}
+
+/// Fires a column with at most `ROOM` neighbours, unless its product is unsafe.
+#[inline(always)]
+fn fire<S: Simd, const N: usize, const PAIRS: usize, const ROOM: usize>(
+    simd: S,
+    local: &[f64],
+    (inputs, sent): (&[Slot], &[f64]),
+    couplings: &[Coupling],
+    belief: &mut [f64],
+    outputs: &mut [f64],
+) -> bool {
+    let mut product = Short::<S, N, PAIRS>::load(simd, local);
+    let (degree, mut cavities, mut messages) = (inputs.len(), [product; ROOM], [product; ROOM]);
+    for (port, slot) in inputs.iter().enumerate() {
+        messages[port] = Short::load(simd, &sent[slot.offset()..slot.offset() + N]);
+        (cavities[port], product) = (product, product * messages[port]);
+    }
+    product.store(belief);
+    if !(product.all_reach(FLOOR) || is_safe(belief, local)) {
+        return false;
+    }
+    let mut suffix = Short::load(simd, &[1.0; N]);
+    for port in (0..degree).rev() {
+        (cavities[port], suffix) = (cavities[port] * suffix, suffix * messages[port]);
+    }
+    for first in (0..ROOM).step_by(4).take_while(|&first| first < degree) {
+        let ports = first..degree.min(first + 4);
+        let Lanes(mut states) = Short::gather(&cavities[ports.clone()]);
+        let Lanes([keep, spread]) = Lanes::load(simd, &couplings[ports.clone()]);
+        let mut total = states[0];
+        for &weights in &states[1..] {
+            total += weights;
+        }
+        let keep = keep / total;
+        for weights in &mut states {
+            *weights = keep * *weights + spread;
+        }
+        Lanes(states).store(&mut outputs[ports.start * N..ports.end * N]);
+    }
+    true
+}
+
+/// Whether a product is small only where the evidence is.
+#[inline(always)]
+fn is_safe(product: &[f64], local: &[f64]) -> bool {
+    product.iter().sum::<f64>() >= FLOOR
+        && zip(product, local).all(|(&product, &local)| product >= FLOOR * local)
 }

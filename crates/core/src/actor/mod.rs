@@ -7,12 +7,14 @@
 
 mod batch;
 mod column;
+mod group;
 mod site;
 
 use std::{any::Any, fmt::Debug};
 
 pub use batch::{Activity, Batch, Inbox, Moment, Outbox, Rows, Settled, Updates};
 pub use column::{Column, Local, block_of};
+pub use group::Group;
 use ndarray::{Array2, ArrayViewMutD};
 pub use site::{Message, Payload, Port, Role, Route, Site};
 
@@ -113,6 +115,24 @@ pub trait Block: Any + Send {
 
     /// Has each column of `batch` read its inbox and write every one of its outputs.
     fn fire(&mut self, batch: &mut Batch) -> Result<(), Failure>;
+
+    /// Fires columns that need not be neighbours. By default each run of neighbours is a batch.
+    fn fire_group(&mut self, group: &mut Group) -> Result<(), Failure> {
+        while let Some(mut batch) = group.take_run(|_| true) {
+            self.fire(&mut batch)?;
+        }
+        Ok(())
+    }
+
+    /// Notes all that firing would change in the group's columns, from the first on, and returns in
+    /// how many. The engine may then fire those ahead of their turn, and [`undo`](Self::undo) that
+    /// if need be. It pays where a firing costs less than waiting for memory.
+    fn remember(&mut self, _group: &[u32], _first: usize) -> usize {
+        0
+    }
+
+    /// Puts back what was last [remembered](Self::remember) of `column`, at `place` in its group.
+    fn undo(&mut self, _column: usize, _place: usize) {}
 
     /// The fewest columns that the engine should fire together when it can, for a block whose
     /// calls are costly or whose products gain from size.

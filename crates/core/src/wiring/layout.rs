@@ -84,7 +84,8 @@ impl Ends<'_> {
                             let key = port.pathway.run_key.with(port.edge as u64);
                             wiring.posts.push(Post {
                                 key: key.with(port.is_source.into()),
-                                output: wiring.outputs.len() as u32 - 1,
+                                slot: wiring.outputs[wiring.outputs.len() - 1].slot,
+                                lane: lane as u32,
                                 shard: self.partition.shard_of(port.peer.id, port.peer_index)
                                     as u32,
                                 address: send as u32,
@@ -101,9 +102,8 @@ impl Ends<'_> {
     }
 
     fn lay_inputs(&self, offsets: &[u32], wiring: &mut Wiring) {
-        let unset = Mailbox { slot: Slot::new(0, NOTHING, Role::Beside), column: 0 };
         wiring.mailboxes =
-            self.mailboxes.iter().map(|&count| vec![unset; count as usize]).collect();
+            self.mailboxes.iter().map(|&count| vec![Mailbox::default(); count as usize]).collect();
         wiring.inputs.reserve_exact(self.ends.len());
         for column in 0..self.columns() {
             for end in &self.ends[self.of(column)] {

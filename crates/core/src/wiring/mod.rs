@@ -18,7 +18,7 @@ pub use partition::{Partition, Span};
 use crate::actor::{Block, Message, Payload, Role};
 
 /// A message's place in the shard's array, with what it holds and which side it is on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Slot {
     offset: u32,
     /// The width, above two bits each of role and payload.
@@ -126,7 +126,9 @@ pub struct Post {
     /// The source of its jitter and loss.
     pub key: Key,
     /// The output that it copies.
-    pub output: u32,
+    pub slot: Slot,
+    /// The id of its [`Lane`](crate::network::Lane).
+    pub lane: u32,
     /// The receiver's shard.
     pub shard: u32,
     /// The mailbox, among those that the receiver's shard keeps for this one.
@@ -134,7 +136,7 @@ pub struct Post {
 }
 
 /// The receiving end of a [`Post`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Mailbox {
     /// Where the message is put.
     pub slot: Slot,

@@ -1,6 +1,7 @@
 //! Who fires when, and what happens to messages on the way.
 
-mod calendar;
+mod ahead;
+
 mod free;
 mod random;
 mod residual;
@@ -44,9 +45,9 @@ pub trait Scheduler: std::any::Any + Send {
 pub fn scheduler(schedule: Schedule, shards: &[Shard]) -> Box<dyn Scheduler> {
     match schedule {
         Schedule::Sync => Box::new(sync::Synchronous::new(shards)),
-        Schedule::Sweep => Box::new(sweep::Sweep),
-        Schedule::Random => Box::new(random::Random::default()),
-        Schedule::Residual => Box::new(residual::Residual::new(shards[0].wiring.columns())),
+        Schedule::Sweep => Box::new(sweep::Sweep::default()),
+        Schedule::Random => Box::new(random::Random::new(&shards[0])),
+        Schedule::Residual => Box::new(residual::Residual::new(&shards[0])),
         Schedule::Timed => Box::new(timed::Timed::new(shards)),
         Schedule::Free => Box::new(Free::new(shards)),
     }

@@ -3,12 +3,67 @@
 
 use std::mem;
 
-use super::{Scheduler, Step};
-use crate::{Error, shard::Shard};
+use super::{
+    Scheduler, Step,
+    ahead::{Ahead, Queue},
+};
+use crate::{
+    Error,
+    bits::Bits,
+    shard::{Courier, Shard},
+};
 
-#[derive(Default)]
+/// How far on in the order it looks for columns that are awake.
+const REACH: usize = 256;
+
 pub struct Random {
     order: Vec<u32>,
+    ahead: Ahead,
+}
+
+/// What is left of a round.
+struct Round<'a> {
+    order: &'a [u32],
+    awake: Bits,
+}
+
+impl Courier for Round<'_> {
+    #[inline(always)]
+    fn wake(&mut self, column: usize, _: f64) {
+        self.awake.insert(column);
+    }
+}
+
+impl Queue for Round<'_> {
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u32> {
+        let asleep = self.order.iter().position(|&column| self.awake.contains(column as usize))?;
+        self.order = &self.order[asleep..];
+        Some(self.order[0])
+    }
+
+    #[inline(always)]
+    fn is_upset_by(&self, _: f64) -> bool {
+        true
+    }
+
+    /// Any news may wake a column whose turn is next, so only one is ever asked for.
+    #[inline(always)]
+    fn pop(&mut self, _: usize) {
+        self.awake.remove(self.order[0] as usize);
+        self.order = &self.order[1..];
+    }
+
+    #[inline(always)]
+    fn front(&mut self) -> impl Iterator<Item = u32> {
+        self.order.iter().take(REACH).copied().filter(|&it| self.awake.contains(it as usize))
+    }
+}
+
+impl Random {
+    pub fn new(shard: &Shard) -> Self {
+        Random { order: Vec::new(), ahead: Ahead::new(shard) }
+    }
 }
 
 impl Scheduler for Random {
@@ -20,16 +75,10 @@ impl Scheduler for Random {
             self.order.push(column as u32);
             self.order.swap(column, key.with(column as u64).below(column + 1));
         }
-        let mut awake = mem::take(&mut shard.awake);
-        let fired = self.order.iter().map(|&column| column as usize).try_for_each(|column| {
-            if awake.remove(column) {
-                shard.activate(column..column + 1, &mut awake)
-            } else {
-                Ok(())
-            }
-        });
-        shard.tally.busy = !awake.is_empty();
-        shard.awake = awake;
+        let mut round = Round { order: &self.order, awake: mem::take(&mut shard.awake) };
+        let fired = self.ahead.serve(shard, &mut round, usize::MAX);
+        shard.tally.busy = !round.awake.is_empty();
+        shard.awake = round.awake;
         Ok(fired?)
     }
 }

@@ -1,6 +1,6 @@
 //! All columns fire on the last round's messages. They write a second array, and the two swap.
 
-use std::{iter::zip, mem};
+use std::iter::zip;
 
 use isocortex_kernels::memory;
 
@@ -23,19 +23,7 @@ impl Synchronous {
 impl Scheduler for Synchronous {
     fn step(&mut self, shards: &mut [Shard], step: &Step) -> Result<(), Error> {
         let fired = each(zip(&mut *shards, &mut self.next), true, |(shard, next)| {
-            let mut first = 0;
-            while first < shard.wiring.columns() {
-                let columns = shard.batch_from(first);
-                first = columns.end;
-                let mut restless = false;
-                let written = &mut next[shard.wiring.values_of(columns.clone())];
-                shard.fire(columns.clone(), written, |_| restless = true)?;
-                shard.tally.busy |= restless;
-                shard.commit_all(columns, next);
-            }
-            mem::swap(&mut shard.messages, next);
-            shard.tally.messages += shard.wiring.readers.len() as u64;
-            shard.tally.crossed += shard.wiring.posts.len() as u64;
+            shard.advance(next)?;
             shard.post_all(step.transport);
             Ok(())
         });

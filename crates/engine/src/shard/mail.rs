@@ -11,7 +11,7 @@ impl Shard {
     /// Adds the present value of a post's output to `parcel`.
     pub fn pack(&self, post: usize, parcel: &mut Parcel) {
         let post = &self.wiring.posts[post];
-        let message = &self.messages[self.wiring.outputs[post.output as usize].slot.range()];
+        let message = &self.messages[post.slot.range()];
         parcel.push(Letter { address: post.address, ..Letter::default() }, message);
     }
 

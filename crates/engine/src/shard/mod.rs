@@ -1,24 +1,28 @@
 //! A worker's share of the columns and their messages. All schedules fire and commit through it.
 
 mod commit;
+mod draft;
 mod mail;
+mod round;
 mod scope;
 mod state;
 
 use std::{ops::Range, sync::Arc};
 
 pub use commit::Courier;
+pub use draft::Draft;
 use isocortex_core::{
     ModelError, Network,
-    actor::{Activity, Batch, Failure, Moment, Payload, Rows},
+    actor::{Activity, Failure, Group, Moment, Payload, Rows},
     model::Schedule,
     network::Sheet,
     wiring::{Delivery, Ends, Partition, Placed, Wiring},
 };
+use isocortex_kernels::memory;
 pub use scope::Scope;
 pub use state::soften;
 
-use crate::{Tally, bits::Bits, outcome::least, transport::Parcel};
+use crate::{Tally, bits::Bits, transport::Parcel};
 
 /// The most numbers that a batch of columns writes, so that they are still in cache when committed.
 const BATCH: usize = 1 << 13;
@@ -37,6 +41,14 @@ pub struct Reading {
 struct Treatment {
     damping: f64,
     silent: bool,
+}
+
+/// The most that a block fires at once.
+struct Extent {
+    columns: usize,
+    /// The most outputs and numbers of any one column.
+    outputs: usize,
+    numbers: usize,
 }
 
 pub struct Shard {
@@ -58,20 +70,20 @@ pub struct Shard {
     pub meter: Option<Vec<Reading>>,
     /// The parcel being filled for each shard.
     pub outgoing: Vec<Parcel>,
-    /// What the columns that are firing write.
-    fresh: Vec<f64>,
-    /// Room to list those of their outputs that moved, and by how much.
-    moved: Vec<(usize, f64)>,
+    /// Room for the columns that are firing, and for what they write and report.
+    group: Vec<u32>,
+    draft: Option<Box<Draft>>,
     reports: Vec<(usize, Activity)>,
     pub tolerance: f64,
-    /// The width of every output, if all are distributions of one width.
-    common_width: Option<usize>,
+    /// The width of every output, if all are distributions of one width with one reader each.
+    /// Outputs and readers are then found by arithmetic.
+    regular_width: Option<usize>,
     /// By lane; empty while no lane is damped or silent.
     treatments: Vec<Treatment>,
     /// Where runs of equal resting values stop in `messages`.
     rest: Vec<(usize, f64)>,
-    /// By block: how many columns make a batch.
-    batches: Vec<usize>,
+    /// By block.
+    batches: Vec<Extent>,
     /// Where each wave starts: a batch in which no column reads another.
     waves: Bits,
     /// The areas that have columns here, in the order of those columns.
@@ -92,7 +104,7 @@ impl Shard {
         let mut shard = Shard {
             id,
             network: network.clone(),
-            messages: isocortex_kernels::memory::zeros(wiring.len),
+            messages: memory::zeros(wiring.len + draft::SPARE),
             awake: Bits::new(wiring.columns()),
             disturbed: false,
             scope: None,
@@ -100,11 +112,11 @@ impl Shard {
             tally: Tally::default(),
             meter: None,
             outgoing: vec![Parcel::default(); partition.shards()],
-            fresh: Vec::new(),
-            moved: Vec::new(),
+            group: Vec::new(),
+            draft: None,
             reports: Vec::new(),
             tolerance: network.settings().tolerance,
-            common_width: common_width(&wiring),
+            regular_width: regular_width(&wiring),
             treatments: Vec::new(),
             rest: state::resting_runs(&wiring),
             batches: Vec::new(),
@@ -132,9 +144,11 @@ impl Shard {
             let widest = most(Wiring::values_of);
             let count =
                 (BATCH / widest).max(placed.block.least_batch()).clamp(1, placed.columns.len());
-            self.batches.push(count);
-            self.fresh.resize(self.fresh.len().max(count * widest), 0.0);
-            self.moved.resize(self.moved.len().max(count * most(Wiring::outputs_of)), (0, 0.0));
+            self.batches.push(Extent {
+                columns: count,
+                outputs: most(Wiring::outputs_of),
+                numbers: widest,
+            });
 
             // The wave ends at the first column that reads one of it, or is read by one.
             let (mut start, mut end) = (placed.columns.start, placed.columns.start);
@@ -155,6 +169,16 @@ impl Shard {
             }
         }
         self.waves.insert(wiring.columns());
+    }
+
+    /// Room for a batch of any block, or for `most` columns if that is less.
+    #[cold]
+    pub fn new_draft(&self, most: usize) -> Draft {
+        let mut draft = Draft::default();
+        for &Extent { columns, outputs, numbers } in &self.batches {
+            draft.reserve(columns.min(most), outputs, numbers);
+        }
+        draft
     }
 
     /// The area of one of the shard's columns, and the column's index there.
@@ -178,11 +202,22 @@ impl Shard {
         (placed, column - first, rows(&self.wiring, first, &self.messages))
     }
 
+    /// The most columns of this one's block that fire at once.
+    #[inline(always)]
+    pub fn batch_size(&self, column: usize) -> usize {
+        self.batches[self.wiring.heads[column].block as usize].columns
+    }
+
+    /// The end of a column's block.
+    #[inline(always)]
+    pub fn block_end(&self, column: usize) -> usize {
+        self.blocks[self.wiring.heads[column].block as usize].columns.end
+    }
+
     /// The columns from `first` on that may be in one batch.
     #[inline(always)]
-    pub fn batch_from(&self, first: usize) -> Range<usize> {
-        let block = self.wiring.heads[first].block as usize;
-        first..self.blocks[block].columns.end.min(first + self.batches[block])
+    fn batch_from(&self, first: usize) -> Range<usize> {
+        first..self.block_end(first).min(first + self.batch_size(first))
     }
 
     /// The first of the columns that give the same results fired with `column` as fired in turn.
@@ -197,50 +232,33 @@ impl Shard {
         self.waves.first_from(column + 1).unwrap_or(column + 1)
     }
 
-    /// Fires a batch into `written`, and calls `restless` for each column that wants to go again.
-    #[inline(always)]
-    pub fn fire(
-        &mut self,
-        columns: Range<usize>,
-        written: &mut [f64],
-        mut restless: impl FnMut(usize),
-    ) -> Result<(), Failure> {
-        match self.scope {
-            None => self.fire_all(columns, written, restless),
-            Some(_) => self.fire_in_scope(columns, written, &mut restless),
+    /// Starts to fetch the ports and outputs of scattered columns, all at once.
+    pub fn prefetch(&self, columns: &[u32]) {
+        let wiring = &self.wiring;
+        for &column in columns {
+            let head = wiring.heads[column as usize];
+            memory::prefetch(&wiring.inputs, head.input as usize);
+            memory::prefetch(&self.messages, head.offset as usize);
+            memory::prefetch(&self.messages, head.offset as usize + 7);
+            memory::prefetch(&wiring.readers, head.output as usize);
         }
     }
 
+    /// Fires columns of one block into `values`, and fills the empty `reports`.
     #[inline(always)]
-    fn fire_all(
+    fn fire(
         &mut self,
-        columns: Range<usize>,
-        written: &mut [f64],
-        mut restless: impl FnMut(usize),
+        columns: &[u32],
+        values: &mut [f64],
+        reports: &mut Vec<(usize, Activity)>,
     ) -> Result<(), Failure> {
-        self.tally.firings += columns.len() as u64;
-        let placed = &mut self.blocks[self.wiring.heads[columns.start].block as usize];
-        let first = placed.columns.start;
+        let placed = &mut self.blocks[self.wiring.heads[columns[0] as usize].block as usize];
+        let (first, moment) = (placed.columns.start, &self.moment);
         let rows = rows(&self.wiring, first, &self.messages);
-        let columns = columns.start - first..columns.end - first;
-        placed.block.fire(&mut Batch::new(
-            columns,
-            &self.moment,
-            rows,
-            written,
-            &mut self.reports,
-        ))?;
-        while let Some((column, activity)) = self.reports.pop() {
-            match activity {
-                Activity::Settled => {}
-                Activity::Restless => restless(first + column),
-                Activity::Impossible => {
-                    self.tally.impossible =
-                        least(self.tally.impossible, Some(self.global(first + column)));
-                }
-            }
-        }
-        Ok(())
+        let fired =
+            placed.block.fire_group(&mut Group { columns, first, moment, rows, values, reports });
+        reports.iter_mut().for_each(|(column, _)| *column += first);
+        fired.inspect_err(|_| reports.clear())
     }
 
     /// Whether the run must end with this step.
@@ -250,13 +268,14 @@ impl Shard {
     }
 }
 
-fn common_width(wiring: &Wiring) -> Option<usize> {
+fn regular_width(wiring: &Wiring) -> Option<usize> {
     let width = wiring.outputs[0].slot.width();
-    let mut slots =
-        wiring.outputs[wiring.outputs_of(0..wiring.columns())].iter().map(|output| output.slot);
-    slots
-        .all(|slot| (slot.width(), slot.payload()) == (width, Payload::Distribution))
-        .then_some(width)
+    let is_regular = |output: usize| {
+        let slot = wiring.outputs[output].slot;
+        (slot.width(), slot.payload(), wiring.readers_of(output).len())
+            == (width, Payload::Distribution, 1)
+    };
+    wiring.outputs_of(0..wiring.columns()).all(is_regular).then_some(width)
 }
 
 #[inline(always)]

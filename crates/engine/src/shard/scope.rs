@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use isocortex_core::{actor::Failure, wiring::Slot};
 
-use super::Shard;
+use super::{Courier, Shard};
 use crate::bits::Bits;
 
 /// The columns of a shard that fire. The others keep their messages as they are.
@@ -50,36 +50,29 @@ impl Shard {
         self.scope.as_ref().is_none_or(|scope| scope.firing.contains(column))
     }
 
-    /// Whether a batch has nothing to do, since none of it is in scope.
+    /// Takes the first unbroken run of columns in scope out of `columns`.
     #[inline(always)]
-    pub fn is_idle(&self, mut columns: Range<usize>) -> bool {
-        self.scope
-            .as_ref()
-            .is_some_and(|scope| !columns.any(|column| scope.firing.contains(column)))
+    pub(super) fn take_firing(&self, columns: &mut Range<usize>) -> Option<Range<usize>> {
+        let start = columns.clone().find(|&column| self.fires(column))?;
+        let idle =
+            self.scope.as_ref().and_then(|_| (start..columns.end).find(|&at| !self.fires(at)));
+        columns.start = idle.unwrap_or(columns.end);
+        Some(start..columns.start)
     }
 
-    /// Fires the columns of a batch that are in scope. The others repeat what they last sent.
+    /// Activates those of `columns` that are in scope.
     #[inline(never)]
-    pub(super) fn fire_in_scope(
+    pub(super) fn activate_in_scope(
         &mut self,
-        columns: Range<usize>,
-        written: &mut [f64],
-        restless: &mut dyn FnMut(usize),
+        columns: &[u32],
+        courier: &mut impl Courier,
     ) -> Result<(), Failure> {
-        let (base, mut start) = (self.wiring.values_of(columns.clone()).start, columns.start);
-        while start < columns.end {
-            let fires = self.fires(start);
-            let end = (start..columns.end).find(|&column| self.fires(column) != fires);
-            let run = start..end.unwrap_or(columns.end);
-            let values = self.wiring.values_of(run.clone());
-            let written = &mut written[values.start - base..values.end - base];
-            start = run.end;
-            match fires {
-                true => self.fire_all(run, written, &mut *restless)?,
-                false => written.copy_from_slice(&self.messages[values]),
-            }
-        }
-        Ok(())
+        let mut group = std::mem::take(&mut self.group);
+        group.clear();
+        group.extend(columns.iter().filter(|&&column| self.fires(column as usize)));
+        let fired = if group.is_empty() { Ok(()) } else { self.activate_all(&group, courier) };
+        self.group = group;
+        fired
     }
 
     /// Puts what is in scope to rest, and wakes it. Returns whether there is a scope.

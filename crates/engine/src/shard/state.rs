@@ -165,7 +165,13 @@ impl Shard {
                 let mut weights = Key::new((area.first + index) as u64).stream();
                 let values = &self.messages[self.wiring.values_of(column..column + 1)];
                 let sum: f64 = values.iter().map(|value| value * weights.draw().uniform()).sum();
-                total = total.wrapping_add((sum * SCALE) as i128 as i64);
+                // Only a huge sum needs the slow conversion that wraps.
+                let part = if sum.abs() < 1e4 {
+                    (sum * SCALE) as i64
+                } else {
+                    (sum * SCALE) as i128 as i64
+                };
+                total = total.wrapping_add(part);
             }
         }
         total

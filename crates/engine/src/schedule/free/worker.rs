@@ -18,7 +18,7 @@ use crate::{
     transport::Parcel,
 };
 
-/// Firings between two looks at the channel.
+/// Firings between two looks at the channel. Recordings count on where each stint ends.
 const STINT: usize = 256;
 
 /// When all workers must halt.
@@ -52,9 +52,9 @@ impl Courier for Desk {
     }
 
     #[inline(always)]
-    fn post(&mut self, index: usize, post: &Post, _: u32, _: &[f64]) {
+    fn post(&mut self, index: usize, posts: &[Post]) {
         if self.pending.insert(index) {
-            self.unsent[post.shard as usize].push(index as u32);
+            self.unsent[posts[index].shard as usize].push(index as u32);
         }
     }
 }
@@ -64,6 +64,7 @@ pub struct Worker<'a> {
     desk: &'a mut Desk,
     limits: &'a Limits<'a>,
     cursor: Cursor,
+    group: Vec<u32>,
     moves: Option<Vec<Move>>,
     failure: Option<Failure>,
 }
@@ -77,6 +78,7 @@ impl<'a> Worker<'a> {
     ) -> Self {
         Worker {
             cursor: Cursor::bottom(shard),
+            group: Vec::new(),
             shard,
             desk,
             limits,
@@ -102,18 +104,16 @@ impl<'a> Worker<'a> {
     fn stint(&mut self) -> Result<usize, Failure> {
         let (mut fired, mut turned) = (0, false);
         while fired < STINT {
-            match self.cursor.next(self.shard, &mut self.desk.awake) {
-                Some(columns) => {
-                    fired += columns.len();
-                    self.shard.activate(columns, self.desk)?;
-                }
-                None if fired > 0 || mem::replace(&mut turned, true) => break,
-                None => {
-                    self.cursor = Cursor::bottom(self.shard);
-                    // The residual that is reported is that of the last sweep which fired.
-                    if !self.desk.awake.is_empty() {
-                        self.shard.tally.residual = 0.0;
-                    }
+            if self.cursor.next(self.shard, &mut self.desk.awake, STINT - fired, &mut self.group) {
+                fired += self.group.len();
+                self.shard.activate(&self.group, self.desk)?;
+            } else if fired > 0 || mem::replace(&mut turned, true) {
+                break;
+            } else {
+                self.cursor = Cursor::bottom(self.shard);
+                // The residual that is reported is that of the last sweep which fired.
+                if !self.desk.awake.is_empty() {
+                    self.shard.tally.residual = 0.0;
                 }
             }
         }

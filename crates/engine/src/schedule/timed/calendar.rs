@@ -1,12 +1,10 @@
 //! What is due at each coming tick: a ring of buckets, ten times faster than a heap.
 
-use crate::transport::Parcel;
-
 /// What is due at one tick.
 #[derive(Default)]
 pub struct Bucket {
-    /// Messages that arrive, addressed among all the shard's mailboxes.
-    pub mail: Parcel,
+    /// Messages that arrive, each after its envelope.
+    pub mail: Vec<f64>,
     /// Lost messages to send again: their post and sequence number.
     pub retries: Vec<(u32, u32)>,
     /// Columns whose clock strikes.
