@@ -52,6 +52,9 @@ pub trait Samples: Send + Sync {
     /// Puts a sample's numbers in `sample.values`.
     fn read(&self, index: usize, sample: &mut Sample);
 
+    /// Says which samples will be read next, so that fetching them can overlap other work.
+    fn expect(&self, _indices: &[u32]) {}
+
     /// A sample's labels: numbers of classes, or real targets. A missing one is NaN.
     fn labels(&self, index: usize) -> &[f64];
 

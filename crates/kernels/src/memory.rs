@@ -35,3 +35,10 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// The same for all of `items`.
+#[inline(always)]
+pub fn prefetch_all<T>(items: &[T]) {
+    let step = (64 / size_of::<T>()).max(1);
+    (0..items.len() + step - 1).step_by(step).for_each(|index| prefetch(items, index));
+}

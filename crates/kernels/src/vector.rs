@@ -112,8 +112,28 @@ pub fn copy(a: &mut [f64], b: &[f64]) {
         ([a0, a1], &[b0, b1]) => (*a0, *a1) = (b0, b1),
         ([a0, a1, a2], &[b0, b1, b2]) => (*a0, *a1, *a2) = (b0, b1, b2),
         ([a0, a1, a2, a3], &[b0, b1, b2, b3]) => (*a0, *a1, *a2, *a3) = (b0, b1, b2, b3),
+        (a, b) if a.len() > PIECE => copy_long(a, b),
         (a, b) => a.copy_from_slice(b),
     }
+}
+
+/// On more bytes than this, the C library uses instructions that some processors run ten times
+/// slower at unlucky addresses.
+const PIECE: usize = 2048 / size_of::<f64>();
+
+#[inline(never)]
+fn copy_long(a: &mut [f64], b: &[f64]) {
+    assert_eq!(a.len(), b.len());
+    zip(a.chunks_mut(PIECE), b.chunks(PIECE)).for_each(|(a, b)| a.copy_from_slice(b));
+}
+
+/// Sets every entry, as fast as the processor stores.
+#[inline]
+pub fn fill(a: &mut [f64], value: f64) {
+    if a.len() <= 32 {
+        return a.fill(value);
+    }
+    crate::vectorized!(_simd => a.fill(std::hint::black_box(value)));
 }
 
 /// `a *= b`, entry by entry.

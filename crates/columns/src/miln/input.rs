@@ -6,6 +6,7 @@ use isocortex_core::{
     model::Size,
     network::Sheet,
 };
+use isocortex_kernels::vector;
 use serde::{Deserialize, Serialize};
 
 use super::{check_units, ports};
@@ -40,6 +41,10 @@ impl Kind for Input {
         8.0 * area.count() as f64 * self.size() as f64
     }
 
+    fn relays(&self) -> bool {
+        true
+    }
+
     fn unit_sheet(&self) -> Option<UnitSheet> {
         Some(UnitSheet { first: 0, shape: self.shape })
     }
@@ -61,7 +66,7 @@ impl Block for Inputs {
             let outputs = batch.outputs(column..column + 1);
             match &self.values[column * self.size..][..self.size] {
                 &[value] => outputs.fill(value),
-                values => outputs.chunks_mut(self.size).for_each(|to| to.copy_from_slice(values)),
+                values => outputs.chunks_mut(self.size).for_each(|to| vector::copy(to, values)),
             }
         }
         Ok(())
@@ -75,7 +80,7 @@ impl Block for Inputs {
         let own = &mut self.values[column * self.size..][..self.size];
         match values {
             Some(&[value]) => own[0] = value,
-            Some(values) => own.copy_from_slice(values),
+            Some(values) => vector::copy(own, values),
             None => own.fill(0.0),
         }
     }

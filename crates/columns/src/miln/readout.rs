@@ -81,6 +81,10 @@ impl Kind for Readout {
         block_of::<Motor>()
     }
 
+    fn leads(&self) -> bool {
+        true
+    }
+
     fn check(&self) -> Result<(), ModelError> {
         check_units(self.units, "units")?;
         let total = self.tasks.iter().fold(0, |total: usize, &units| total.saturating_add(units));
@@ -123,6 +127,9 @@ struct Motor {
     /// The target that `feedback` answers, or nothing if the weights have changed since.
     target: Vec<f64>,
     feedback: Vec<f32>,
+    /// Room to work it out.
+    factors: Vec<f32>,
+    mix: single::Sparse,
     activity: Vec<f64>,
 }
 
@@ -170,29 +177,21 @@ impl Motor {
         }
         target.clone_into(&mut self.target);
         let length = target.iter().map(|target| target * target).sum::<f64>().sqrt();
-        let (mut feedback, mut squares) =
-            (std::mem::take(&mut self.feedback), std::mem::take(&mut self.input));
-        feedback.fill(0.0);
-        squares.fill(0.0);
+        self.factors.clear();
+        self.mix.clear();
         for (unit, &target) in target.iter().enumerate() {
             let factor = self.inverse_length(unit);
-            single::add_squares(&mut squares, factor, self.row(unit));
+            self.factors.push(factor);
             if target != 0.0 {
-                single::blend(
-                    1.0,
-                    &mut feedback,
-                    factor * (target / length) as f32,
-                    self.row(unit),
-                );
+                self.mix.push(unit, factor * (target / length) as f32);
             }
         }
-        single::divide_by_roots(&mut feedback, &squares);
-        (self.feedback, self.input) = (feedback, squares);
+        let rows = self.weights.as_slice().expect("rows are contiguous");
+        single::column_cosines(rows, &self.factors, &self.mix, &mut self.feedback);
     }
 
     /// The share of a neuron's weights that stays, and the gain of the input.
-    fn step(&mut self, unit: usize, target: f32, scale: f32, progress: f64) -> (f32, f32) {
-        let rate = self.kind.rate.at(progress) as f32;
+    fn step(&mut self, unit: usize, target: f32, scale: f32, rate: f32) -> (f32, f32) {
         match self.kind.rule {
             ReadoutRule::Hebb if target > 0.0 => {
                 self.ages[unit] += 1.0;
@@ -247,6 +246,8 @@ impl Column for Motor {
             input: vec![0.0; inputs],
             target: Vec::new(),
             feedback: vec![0.0; inputs],
+            factors: Vec::new(),
+            mix: single::Sparse::default(),
             activity: vec![0.0; kind.units],
         })
     }
@@ -288,7 +289,7 @@ impl Column for Motor {
 
     fn learn(&mut self, me: Local, inbox: Inbox) {
         let Some(targets) = me.clamp else { return };
-        let scale = self.listen(inbox);
+        let (scale, rate) = (self.listen(inbox), self.kind.rate.at(me.moment.progress) as f32);
         for task in 0..self.tasks.len() {
             if scale == 0.0 || !self.is_taught(task, targets) {
                 continue;
@@ -298,7 +299,7 @@ impl Column for Motor {
                 self.learn_means(task, targets, scale);
             }
             for unit in self.tasks[task].clone() {
-                let (keep, gain) = self.step(unit, targets[unit] as f32, scale, me.moment.progress);
+                let (keep, gain) = self.step(unit, targets[unit] as f32, scale, rate);
                 if gain != 0.0 {
                     let row = self.weights.row_mut(unit).into_slice().expect("rows are contiguous");
                     single::blend(keep, row, gain * scale, &self.input);

@@ -66,6 +66,17 @@ pub trait Kind: Any + Debug + Send + Sync {
         0.0
     }
 
+    /// Whether a column that is taught needs its inbox only to learn, and not to send down. A sweep
+    /// may then fire it first and once, so that those below fire once too.
+    fn leads(&self) -> bool {
+        false
+    }
+
+    /// Whether a column does nothing but send what it is clamped to. Training may then do that for it.
+    fn relays(&self) -> bool {
+        false
+    }
+
     /// Whether the next area may join this one's block, if its kind has the same Rust type.
     /// Such a block reads each column's parameters from [`Site::kind`].
     fn pools(&self) -> bool {

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use isocortex_core::{actor::Failure, wiring::Slot};
 
+use isocortex_kernels::vector;
+
 use super::{Courier, Shard};
 use crate::bits::Bits;
 
@@ -78,7 +80,10 @@ impl Shard {
     /// Puts what is in scope to rest, and wakes it. Returns whether there is a scope.
     pub(super) fn begin_in_scope(&mut self) -> bool {
         let Some(scope) = &self.scope else { return false };
-        scope.rest.iter().for_each(|(range, rest)| self.messages[range.clone()].fill(*rest));
+        scope
+            .rest
+            .iter()
+            .for_each(|(range, rest)| vector::fill(&mut self.messages[range.clone()], *rest));
         scope.blocks.iter().for_each(|&block| self.blocks[block].block.reset(&self.moment));
         self.awake.copy_from(&scope.firing);
         true

@@ -52,7 +52,7 @@ impl Shard {
         if !self.begin_in_scope() {
             let mut start = 0;
             for &(end, rest) in &self.rest {
-                self.messages[start..end].fill(rest);
+                vector::fill(&mut self.messages[start..end], rest);
                 start = end;
             }
             self.blocks.iter_mut().for_each(|placed| placed.block.reset(&moment));

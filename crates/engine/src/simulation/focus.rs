@@ -2,8 +2,14 @@
 
 use std::{iter::zip, mem, ops::Range};
 
+use isocortex_core::actor::Failure;
+use isocortex_kernels::vector;
+
 use super::Simulation;
-use crate::{schedule::refresh_mailboxes, shard::Scope};
+use crate::{
+    schedule::refresh_mailboxes,
+    shard::{Scope, Shard},
+};
 
 /// A scope for each shard.
 pub(crate) struct Focus(Vec<Option<Scope>>);
@@ -57,6 +63,31 @@ impl Simulation {
         places
             .iter()
             .for_each(|(shard, run)| visit(&mut self.shards[*shard].messages[run.clone()]));
+    }
+
+    /// Fires the columns of `area`, and takes them out of the present focus. It is for one shard.
+    pub(crate) fn fire_once(&mut self, area: usize) -> Result<(), Failure> {
+        let shard = &mut self.shards[0];
+        let mut awake = mem::take(&mut shard.awake);
+        let fired = shard.wiring.spans[area].columns().try_for_each(|column| {
+            shard.activate(&[column as u32], &mut awake)?;
+            shard.scope.as_mut().map(|scope| scope.firing.remove(column));
+            Ok(())
+        });
+        shard.awake = awake;
+        fired
+    }
+
+    /// Makes `values` every message from the one column of `area`, whose readers are awake.
+    pub(crate) fn relay(&mut self, area: usize, values: &[f64]) {
+        let Shard { wiring, messages, tally, .. } = &mut self.shards[0];
+        let is_news = values
+            .chunks(32)
+            .any(|some| some.iter().fold(false, |any, &value| any | (value != 0.0)));
+        for output in wiring.outputs_of(wiring.spans[area].columns()) {
+            vector::copy(&mut messages[wiring.outputs[output].slot.range()], values);
+            tally.messages += if is_news { wiring.readers_of(output).len() as u64 } else { 0 };
+        }
     }
 
     /// Copies every message to the mailboxes that read it, with no delay or loss.

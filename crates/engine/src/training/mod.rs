@@ -7,6 +7,7 @@
 mod cache;
 mod evaluate;
 mod feed;
+mod head_start;
 mod memory;
 mod phase;
 mod score;

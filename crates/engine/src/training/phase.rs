@@ -15,6 +15,7 @@ use isocortex_kernels::Key;
 use super::{
     cache::Cache,
     feed::{Input, Teacher},
+    head_start::HeadStart,
     settle,
 };
 use crate::{Error, Simulation, bits::Bits, simulation::Focus};
@@ -27,6 +28,7 @@ pub struct Phase {
     unlabelled: f64,
     withhold_key: Key,
     learners: Vec<Learner>,
+    head_start: HeadStart,
     frozen: Option<Frozen>,
     /// Whether the model has stimuli of its own, which must not take the sample's place.
     stimulated: bool,
@@ -78,12 +80,15 @@ impl Phase {
         if !unheard.is_empty() {
             simulation.silence(&unheard);
         }
-        if live.len() < network.areas().len() || phase.columns.is_some() {
+        let head_start = HeadStart::new(&network, course, lesson);
+        if live.len() < network.areas().len() || phase.columns.is_some() || !head_start.is_empty() {
             // A random start has left messages in the areas that will not fire.
             let all: Vec<_> = (0..network.areas().len()).collect();
             simulation.swap_focus(&mut simulation.focus_on(&[], &all));
             simulation.begin(Moment::default())?;
-            simulation.swap_focus(&mut simulation.focus_on(live, live));
+            let firing: Vec<_> =
+                live.iter().copied().filter(|&area| Some(area) != head_start.relay).collect();
+            simulation.swap_focus(&mut simulation.focus_on(&firing, &firing));
         }
 
         let learner = |&area: &usize| {
@@ -102,6 +107,7 @@ impl Phase {
             unlabelled: phase.unlabelled,
             withhold_key: network.run_key().named("unlabelled"),
             learners: lesson.learners.iter().map(learner).collect(),
+            head_start,
             frozen: (!frozen.is_empty()).then(|| Frozen {
                 focus: simulation.focus_on(frozen, &[&frozen[..], live].concat()),
                 places: simulation.places_of(&held),
@@ -124,6 +130,7 @@ impl Phase {
         if self.frozen.is_some() && !simulation.world().all(cache.contains(index)) {
             self.settle_frozen(simulation, index, cache)?;
         }
+        self.head_start.prepare(simulation);
         self.learners.iter_mut().for_each(|learner| learner.draw(simulation, moment.sample));
         self.show(simulation, index)?;
         simulation.begin(moment)?;
@@ -135,6 +142,7 @@ impl Phase {
             cache.restore(index, simulation, &frozen.places);
             simulation.deliver_all();
         }
+        self.head_start.send(simulation, &self.input.sample.values)?;
         if settle(simulation, self.until, counts)? {
             for Learner { area, columns, .. } in &self.learners {
                 simulation.learn(area, columns)?;
@@ -147,10 +155,12 @@ impl Phase {
     fn show(&mut self, simulation: &mut Simulation, index: usize) -> Result<(), Error> {
         let withheld = self.withhold_key.with(index as u64).uniform() < self.unlabelled;
         self.teacher.show(simulation, if withheld { &[] } else { self.samples.labels(index) });
-        match self.frozen {
-            None => self.input.show(simulation, &*self.samples, index, &[]),
-            Some(_) => Ok(()),
+        if self.head_start.relay.is_some() {
+            self.samples.read(index, &mut self.input.sample);
+        } else if self.frozen.is_none() {
+            self.input.show(simulation, &*self.samples, index, &[])?;
         }
+        Ok(())
     }
 
     fn settle_frozen(

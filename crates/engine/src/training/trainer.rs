@@ -164,6 +164,7 @@ impl Trainer {
                 let progress = (sample - start) as f64 / length;
                 let moment = Moment { sample, phase, progress, training: true };
                 let (index, counts) = (self.order[turn] as usize, &mut self.record.recent);
+                self.stages[phase].samples.expect(&self.order[turn + 1..]);
                 active.present(&mut self.simulation, index, moment, &mut self.cache, counts)?;
                 self.record.samples += 1;
             }

@@ -6,7 +6,7 @@ use isocortex_core::{
     model::{Data, Patches, Transform},
     samples::{Sample, Samples, Shape},
 };
-use isocortex_kernels::Key;
+use isocortex_kernels::{Key, memory};
 
 use super::{
     fault,
@@ -248,6 +248,16 @@ impl Samples for Dataset {
 
     fn read(&self, index: usize, sample: &mut Sample) {
         self.read_item(self.items[index], sample);
+    }
+
+    fn expect(&self, indices: &[u32]) {
+        let &[next, later, ..] = indices else { return };
+        memory::prefetch(&self.items, later as usize);
+        let Item { stored, source, .. } = self.items[next as usize];
+        memory::prefetch(&self.origin.labels, source as usize * self.origin.width);
+        if self.patches.is_none() {
+            self.store.expect(stored as usize);
+        }
     }
 
     fn labels(&self, index: usize) -> &[f64] {

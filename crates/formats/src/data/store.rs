@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use isocortex_core::samples::Shape;
-use isocortex_kernels::vectorized;
+use isocortex_kernels::{memory, vectorized};
 
 use super::MAX_DATA_BYTES;
 use crate::{Error, Result};
@@ -75,6 +75,21 @@ impl Store {
     pub fn find(&self, index: usize) -> (usize, Shape) {
         let (first, start, shape) = self.runs[self.runs.partition_point(|run| run.0 <= index) - 1];
         (start + (index - first) * shape.count(), shape)
+    }
+
+    /// Starts to fetch a sample, or as much of it as gets the processor going.
+    #[inline]
+    pub fn expect(&self, index: usize) {
+        const BYTES: usize = 1 << 11;
+        let (start, shape) = self.find(index);
+        match &self.values {
+            Values::Bytes(bytes) => {
+                memory::prefetch_all(&bytes[start..][..shape.count().min(BYTES)])
+            }
+            Values::Reals(reals) => {
+                memory::prefetch_all(&reals[start..][..shape.count().min(BYTES / 8)])
+            }
+        }
     }
 
     /// Fills `into` with the numbers from `start` on.

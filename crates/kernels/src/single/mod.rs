@@ -3,6 +3,7 @@
 //! Each function here chooses the instruction set itself, since it does enough work to pay for it.
 
 mod rank;
+mod sketched;
 mod sparse;
 mod weights;
 
@@ -10,6 +11,7 @@ use std::iter::zip;
 
 use fearless_simd::{f32x16, prelude::*};
 pub use rank::Ranking;
+pub use sketched::Sketched;
 pub use sparse::Sparse;
 pub use weights::Weights;
 
@@ -20,8 +22,9 @@ const LANES: usize = 16;
 /// A weight below this becomes 0 as it decays, before its square is subnormal and slow.
 const NEGLIGIBLE: f32 = 1e-18;
 
+/// 0 in place of a negligible number.
 #[inline(always)]
-fn flushed(value: f32) -> f32 {
+pub fn flushed(value: f32) -> f32 {
     if value.abs() < NEGLIGIBLE { 0.0 } else { value }
 }
 
@@ -82,15 +85,62 @@ pub fn blend(keep: f32, a: &mut [f32], gain: f32, b: &[f32]) {
     vectorized!(_simd => zip(&mut *a, b).for_each(|(a, b)| *a = flushed(keep * *a + gain * b)));
 }
 
-/// `a += (factor · b)²`.
-pub fn add_squares(a: &mut [f32], factor: f32, b: &[f32]) {
-    vectorized!(_simd => zip(&mut *a, b).for_each(|(a, b)| *a += (factor * b) * (factor * b)));
+/// Moves `low` down and `high` up from `low` by `factor · errors`, and a little more for rounding.
+pub fn bracket(low: &mut [f32], high: &mut [f32], factor: f32, errors: &[f32]) {
+    vectorized!(_simd => for ((low, high), error) in zip(zip(&mut *low, &mut *high), errors) {
+        let reach = factor * error + 8.0 * f32::EPSILON * low.abs();
+        (*low, *high) = (*low - reach, *low + reach);
+    });
+}
+
+/// For each column of a matrix with its rows end to end: its product with `mix`, over its length.
+/// Each row counts as scaled by its entry in `factors`, which those of `mix` already hold.
+pub fn column_cosines(rows: &[f32], factors: &[f32], mix: &Sparse, cosines: &mut [f32]) {
+    #[inline(always)]
+    fn some<const N: usize>(
+        rows: &[f32],
+        factors: &[f32],
+        mix: &Sparse,
+        width: usize,
+        cosines: &mut [f32; N],
+    ) {
+        let (mut squares, mut products) = ([0.0; N], [0.0; N]);
+        for (row, &factor) in factors.iter().enumerate() {
+            for (square, weight) in zip(&mut squares, &rows[row * width..row * width + N]) {
+                *square += (factor * weight) * (factor * weight);
+            }
+        }
+        for (row, gain) in mix.iter() {
+            for (product, weight) in zip(&mut products, &rows[row * width..row * width + N]) {
+                *product = flushed(*product + gain * weight);
+            }
+        }
+        for at in 0..N {
+            cosines[at] = over_root(products[at], squares[at]);
+        }
+    }
+    const WIDE: usize = 40;
+    let width = cosines.len();
+    vectorized!(_simd => {
+        let (wide, rest) = cosines.as_chunks_mut::<WIDE>();
+        for (at, cosines) in wide.iter_mut().enumerate() {
+            some(&rows[at * WIDE..], factors, mix, width, cosines);
+        }
+        for (at, cosine) in zip(wide.len() * WIDE.., rest) {
+            some(&rows[at..], factors, mix, width, std::array::from_mut(cosine));
+        }
+    });
+}
+
+#[inline(always)]
+fn over_root(a: f32, square: f32) -> f32 {
+    if square > 0.0 { a / square.sqrt() } else { 0.0 }
 }
 
 /// `a /= √squares`, and 0 where that is 0.
 pub fn divide_by_roots(a: &mut [f32], squares: &[f32]) {
     vectorized!(_simd => for (a, &square) in zip(&mut *a, squares) {
-        *a = if square > 0.0 { *a / square.sqrt() } else { 0.0 };
+        *a = over_root(*a, square);
     });
 }
 

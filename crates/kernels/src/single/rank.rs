@@ -26,12 +26,24 @@ impl Ranking {
     /// The `count` largest of `values`, which must not be NaN, each with its index: the largest
     /// first, and of equals the earlier.
     pub fn top(&mut self, values: &[f32], count: usize) -> &[(usize, f32)] {
+        self.shortlist(values, values, count);
+        self.best(count)
+    }
+
+    /// The first half of [`top`](Self::top), for values known only to lie between `low` and `high`:
+    /// all that can be among the largest, to be corrected.
+    pub fn shortlist(&mut self, low: &[f32], high: &[f32], count: usize) -> &mut Sparse {
         vectorized!(simd => {
-            let floor = self.floor(simd, values, count);
-            self.candidates.keep_from(simd, values, floor);
-            self.order(simd);
+            let floor = self.floor(simd, low, count);
+            self.candidates.keep_from(simd, high, floor);
         });
-        &self.ordered[..count.min(values.len())]
+        &mut self.candidates
+    }
+
+    /// The second half: the `count` largest of the shortlist.
+    pub fn best(&mut self, count: usize) -> &[(usize, f32)] {
+        vectorized!(simd => self.order(simd));
+        &self.ordered[..count.min(self.candidates.len())]
     }
 
     /// A number that at least `count` of the values reach.

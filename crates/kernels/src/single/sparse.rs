@@ -36,6 +36,12 @@ impl Sparse {
         &mut self.values[..self.len]
     }
 
+    /// The indices, and the entries to change.
+    #[inline(always)]
+    pub fn split_mut(&mut self) -> (&[u32], &mut [f32]) {
+        (&self.indices[..self.len], &mut self.values[..self.len])
+    }
+
     /// Each index with its entry.
     #[inline(always)]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (usize, f32)> + Clone {
@@ -79,18 +85,19 @@ impl Sparse {
     /// Becomes the entries of `dense` that are not 0.
     pub fn keep_nonzero(&mut self, dense: &[f32]) {
         self.make_room(dense.len());
-        let (indices, values) = (&mut self.indices[..dense.len()], &mut self.values[..dense.len()]);
-        let (steps, rest) = dense.as_chunks::<STEP>();
         self.len = vectorized!(simd => {
-            let (mut places, mut len) = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]), 0);
+            let (indices, values) = (&mut self.indices[..dense.len()], &mut self.values[..dense.len()]);
+            let (steps, rest) = dense.as_chunks::<STEP>();
+            let (mut places, mut len) = (u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]), 0u32);
             for step in steps {
-                let step = f32x8::load_array_ref(simd, step);
-                let kept = !step.simd_eq(0.0);
-                places.compress(kept).store_slice(&mut indices[len..len + STEP]);
-                f32x8::from_bits(step.to_bits().compress(kept)).store_slice(&mut values[len..len + STEP]);
-                len += kept.to_bitmask().count_ones() as usize;
+                let (step, room) = (f32x8::load_array_ref(simd, step), len as usize..len as usize + STEP);
+                let kept = step.simd_ne(0.0);
+                places.compress(kept).store_slice(&mut indices[room.clone()]);
+                f32x8::from_bits(step.to_bits().compress(kept)).store_slice(&mut values[room]);
+                len += kept.to_bitmask().count_ones();
                 places += STEP as u32;
             }
+            let mut len = len as usize;
             for (index, &value) in zip(steps.len() * STEP.., rest) {
                 (indices[len], values[len]) = (index as u32, value);
                 len += usize::from(value != 0.0);

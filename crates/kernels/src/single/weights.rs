@@ -6,7 +6,7 @@ use std::iter::zip;
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::{LANES, Sparse, flushed};
+use super::{LANES, Sparse};
 use crate::vectorized;
 
 /// Rows that are read side by side: each is a stream that the processor fetches ahead.
@@ -39,20 +39,10 @@ impl Weights {
         units.next_multiple_of(LANES)
     }
 
-    /// How many inputs there are.
-    pub fn inputs(&self) -> usize {
-        self.inputs
-    }
-
     /// The weights of all units on one input.
     #[inline(always)]
     pub fn row(&self, input: usize) -> &[f32] {
         &self.entries[self.start + input * self.width..][..self.width]
-    }
-
-    /// The weights of one unit.
-    pub fn unit(&self, unit: usize) -> impl Iterator<Item = f32> {
-        self.entries[self.start + unit..].iter().copied().step_by(self.width).take(self.inputs)
     }
 
     /// The weights of one unit, to change.
@@ -60,23 +50,21 @@ impl Weights {
         self.entries[self.start + unit..].iter_mut().step_by(self.width).take(self.inputs)
     }
 
-    /// Multiplies the weights of one unit.
-    pub fn scale(&mut self, unit: usize, factor: f32) {
-        self.unit_mut(unit).for_each(|weight| *weight = flushed(*weight * factor));
-    }
-
     /// Adds `gain · input` to the weights of each (unit, gain).
     pub fn add(&mut self, gains: &Sparse, input: &Sparse) {
-        let entries = &mut self.entries[self.start..];
+        let (entries, width) = (&mut self.entries[self.start..], self.width);
         if let (&[unit], &[gain]) = (gains.indices(), gains.values()) {
-            for (index, value) in input.iter() {
-                entries[index * self.width + unit as usize] += gain * value;
-            }
-            return;
+            let weights = &mut entries[unit as usize..];
+            return input.iter().for_each(|(index, value)| weights[index * width] += gain * value);
         }
-        for (index, value) in input.iter() {
-            let row = &mut entries[index * self.width..][..self.width];
-            gains.iter().for_each(|(unit, gain)| row[unit] += gain * value);
+        // A few rows at a time, from the last, which a product has left in cache.
+        let (first_indices, indices) = input.indices().as_rchunks::<4>();
+        let (first_values, values) = input.values().as_rchunks::<4>();
+        for (&indices, &values) in zip(indices, values).rev() {
+            add_to_rows(entries, indices.map(|index| index as usize * width), values, gains);
+        }
+        for (&index, &value) in zip(first_indices, first_values) {
+            add_to_rows(entries, [index as usize * width], [value], gains);
         }
     }
 
@@ -154,6 +142,20 @@ impl Weights {
     }
 }
 
+#[inline(always)]
+fn add_to_rows<const N: usize>(
+    entries: &mut [f32],
+    starts: [usize; N],
+    values: [f32; N],
+    gains: &Sparse,
+) {
+    for (unit, gain) in gains.iter() {
+        for row in 0..N {
+            entries[starts[row] + unit] += gain * values[row];
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,7 +181,8 @@ mod tests {
                 weights.apply(&input, &mut alone);
                 assert_eq!(alone, together);
                 for (unit, sum) in alone[..units].iter().enumerate() {
-                    let expected: f32 = zip(weights.unit(unit), &dense).map(|(w, x)| w * x).sum();
+                    let expected: f32 =
+                        dense.iter().enumerate().map(|(at, x)| weights.row(at)[unit] * x).sum();
                     assert!((sum - expected).abs() < 1e-5);
                 }
             }

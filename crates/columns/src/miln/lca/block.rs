@@ -65,16 +65,15 @@ impl LcaBlock {
     }
 
     fn listen(&mut self, depth: usize, column: usize, inbox: Inbox) -> Result<(), Failure> {
-        let lines = &mut self.lines[..self.layers[depth].inputs];
-        match depth.checked_sub(1) {
+        let (below, layer) = self.layers[..=depth].split_at_mut(depth);
+        let spare = &mut self.lines[..layer[0].inputs];
+        layer[0].listen(column, spare, |lines| match below.last() {
             None => self.columns[column].afferents.gather(inbox, lines),
             Some(below) => {
                 lines.fill(0.0);
-                let activity = &self.layers[below].responses[column].output;
-                activity.iter().for_each(|(unit, value)| lines[unit] = value);
+                below.responses[column].output.iter().for_each(|(unit, value)| lines[unit] = value);
             }
-        }
-        self.layers[depth].listen(column, lines)
+        })
     }
 
     /// Lets the top layer compete, with what comes from above and beside.
@@ -144,15 +143,18 @@ impl Block for LcaBlock {
     fn add(&mut self, site: &Site) -> Result<(), ModelError> {
         let key =
             if self.shared { site.area.weight_key.named("shared") } else { site.weight_key() };
-        zip(0.., &mut self.layers).for_each(|(depth, layer)| layer.add(key.with(depth)));
+        let outlets = Outlet::all(site);
+        let feeds_back = Outlet::any_feedback(&outlets);
+        for (depth, layer) in zip(0.., &mut self.layers) {
+            layer.add(key.with(depth), feeds_back && depth == 0);
+        }
         let mut above = Bundle::all(site, Role::Above);
         above.retain(|bundle| bundle.size == site.area.kind.size());
-        let outlets = Outlet::all(site);
         self.columns.push(Column {
             afferents: Afferents::new(site),
             above,
             beside: Bundle::all(site, Role::Beside),
-            feeds_back: Outlet::any_feedback(&outlets),
+            feeds_back,
             outlets,
             clamp: Vec::new(),
         });
@@ -248,10 +250,9 @@ impl Block for LcaBlock {
     }
 
     fn variable(&mut self, column: usize, name: &str, _: Inbox) -> Option<Vec<f64>> {
-        let (top, response) = (self.top(), &self.top().responses[column]);
+        let top = self.layers.last_mut()?;
         match name {
-            "match" if response.input.is_empty() => Some(vec![0.0; top.kind.units]),
-            "match" => Some(response.matches[..top.kind.units].iter().map(|&b| b.into()).collect()),
+            "match" => Some(top.matches(column)),
             "age" => Some(top.lobes(column).ages.clone()),
             _ => None,
         }

@@ -11,6 +11,7 @@ use isocortex_kernels::{
 use super::{
     Lca, Strength,
     lobes::{Lesson, Lobes},
+    matches::Matches,
 };
 use crate::miln::energy;
 
@@ -20,9 +21,8 @@ pub struct Response {
     /// The input as it came.
     heard: Vec<f32>,
     /// The input, scaled. Empty if the layer is silent.
-    pub input: Sparse,
-    /// Each neuron's match with it (Eq 8).
-    pub matches: Vec<f32>,
+    input: Sparse,
+    matches: Matches,
     /// The [`Layer::version`] of the weights that gave the matches.
     matched: Option<u64>,
     /// The best neurons with their potentials, the best first.
@@ -39,6 +39,34 @@ pub struct Context<'a> {
     pub beside: Option<&'a [f32]>,
 }
 
+impl Context<'_> {
+    /// Turns matches into potentials.
+    fn weigh(self, matches: &mut [f32], sign_free: bool) {
+        if sign_free {
+            matches.iter_mut().for_each(|value| *value = value.abs());
+        }
+        if let Some((beta, above)) = self.above {
+            single::blend(beta, matches, 1.0 - beta, above); // Eq 16
+        }
+        if let Some(beside) = self.beside {
+            single::blend(1.0, matches, 1.0, beside); // Eq 14
+        }
+    }
+
+    /// What reaches some of the neurons.
+    fn of<'a>(self, units: &[u32], [above, beside]: &'a mut [Vec<f32>; 2]) -> Context<'a> {
+        let gather = |all: &[f32], some: &'a mut Vec<f32>| -> &'a [f32] {
+            some.clear();
+            some.extend(units.iter().map(|&unit| all[unit as usize]));
+            some
+        };
+        Context {
+            above: self.above.map(|(beta, all)| (beta, gather(all, above))),
+            beside: self.beside.map(|all| gather(all, beside)),
+        }
+    }
+}
+
 pub struct Layer {
     pub kind: Lca,
     pub inputs: usize,
@@ -52,6 +80,8 @@ pub struct Layer {
     version: u64,
     ranking: Ranking,
     potentials: Vec<f32>,
+    highest: Vec<f32>,
+    gathered: [Vec<f32>; 2],
     lessons: Vec<Lesson>,
     spare: Sparse,
 }
@@ -83,18 +113,35 @@ impl Layer {
             version: 0,
             ranking: Ranking::default(),
             potentials: Vec::new(),
+            highest: Vec::new(),
+            gathered: Default::default(),
             lessons: Vec::new(),
             spare: Sparse::default(),
         }
     }
 
     /// Adds a column, whose weights, unless they exist, are drawn from `key`.
-    pub fn add(&mut self, key: Key) {
-        let matches = vec![0.0; Weights::width_for(self.kind.units)];
-        self.responses.push(Response { matches, ..Response::default() });
+    pub fn add(&mut self, key: Key, feeds_back: bool) {
+        self.responses.push(Response {
+            heard: vec![0.0; self.inputs],
+            matches: Matches::new(self.kind.units),
+            ..Response::default()
+        });
         if !self.shared || self.lobes.is_empty() {
-            self.lobes.push(Lobes::new(&self.kind, self.inputs, key));
+            let sketched = !self.shared && !feeds_back && self.kind.may_sketch(self.inputs);
+            self.lobes.push(Lobes::new(&self.kind, self.inputs, sketched, key));
         }
+    }
+
+    /// Each neuron's match with a column's input.
+    pub fn matches(&mut self, column: usize) -> Vec<f64> {
+        let (lobes, units) = (&self.lobes[self.owner(column)], 0..self.kind.units);
+        let Response { input, matches, .. } = &mut self.responses[column];
+        if input.is_empty() {
+            return vec![0.0; units.len()];
+        }
+        matches.refine(units.clone(), lobes, input);
+        matches.values[units].iter().map(|&value| value.into()).collect()
     }
 
     fn owner(&self, column: usize) -> usize {
@@ -119,16 +166,31 @@ impl Layer {
         }
     }
 
-    /// Gives a column its bottom-up input. If that has not changed, the matches still hold.
-    pub fn listen(&mut self, column: usize, lines: &mut [f32]) -> Result<(), Failure> {
+    /// Gives a column the bottom-up input that `gather` writes. If that has not changed, the matches
+    /// still hold. `spare` is as long as the input.
+    #[inline]
+    pub fn listen(
+        &mut self,
+        column: usize,
+        spare: &mut [f32],
+        gather: impl FnOnce(&mut [f32]),
+    ) -> Result<(), Failure> {
         let Response { heard, input, matched, .. } = &mut self.responses[column];
-        if matched.is_some() && single::equal(heard, lines) {
-            return Ok(());
+        if matched.is_none() {
+            gather(heard);
+        } else {
+            gather(spare);
+            if single::equal(heard, spare) {
+                return Ok(());
+            }
+            heard.copy_from_slice(spare);
+            *matched = None;
         }
-        *matched = None;
-        (*lines).clone_into(heard);
+        let mut lines = &heard[..];
         if self.kind.centre {
-            single::centre(lines);
+            spare.copy_from_slice(heard);
+            single::centre(spare);
+            lines = spare;
         }
         input.keep_nonzero(lines);
         let energy = energy(input.values())?;
@@ -143,7 +205,7 @@ impl Layer {
     pub fn match_inputs(&mut self, columns: Range<usize>) {
         let mut waiting = Vec::new();
         for (column, response) in zip(columns.clone(), &mut self.responses[columns]) {
-            let lobes = &self.lobes[if self.shared { 0 } else { column }];
+            let lobes = &mut self.lobes[if self.shared { 0 } else { column }];
             if response.input.is_empty()
                 || response.matched.replace(self.version) == Some(self.version)
             {
@@ -152,7 +214,7 @@ impl Layer {
             if self.shared && response.input.len() == self.inputs {
                 waiting.push(response);
             } else {
-                response.match_alone(lobes);
+                response.matches.find(lobes, &response.input);
             }
         }
         let (groups, rest) = waiting.as_chunks_mut::<{ Weights::MANY }>();
@@ -162,48 +224,59 @@ impl Layer {
             let mut slots = inputs.iter_mut();
             let sums = group.each_mut().map(|response| {
                 *slots.next().expect("there is one for each") = response.input.values();
-                &mut response.matches[..]
+                &mut response.matches.values[..]
             });
-            lobes.directions.apply_to_many(inputs, sums);
-            group
-                .iter_mut()
-                .for_each(|each| single::multiply(&mut each.matches, &lobes.inverse_lengths));
+            lobes.directions.plain().apply_to_many(inputs, sums);
+            group.iter_mut().for_each(|each| {
+                single::multiply(&mut each.matches.values, &lobes.inverse_lengths)
+            });
         }
-        rest.iter_mut().for_each(|response| response.match_alone(&self.lobes[0]));
+        rest.iter_mut()
+            .for_each(|response| response.matches.find(&mut self.lobes[0], &response.input));
     }
 
     /// Lets a column's neurons compete, once it has its matches.
     pub fn compete(&mut self, column: usize, context: Context) {
-        let is_full = self.lobes(column).is_full();
-        let Layer { kind, potentials, .. } = self;
+        let (lobes, count) = (&self.lobes[self.owner(column)], self.winners.max(self.learners) + 1);
+        let Layer { kind, potentials, highest, gathered, ranking, .. } = self;
         let Response { input, matches, ranked, output, .. } = &mut self.responses[column];
         ranked.clear();
         output.clear();
-        if input.is_empty() || !is_full {
+        if input.is_empty() || !lobes.is_full() {
             return;
         }
-        let mut potential = &matches[..kind.units];
-        if kind.sign_free || context.above.is_some() || context.beside.is_some() {
-            potential.clone_into(potentials);
-            if kind.sign_free {
-                potentials.iter_mut().for_each(|potential| *potential = potential.abs());
-            }
-            if let Some((beta, above)) = context.above {
-                single::blend(beta, potentials, 1.0 - beta, above); // Eq 16
-            }
-            if let Some(beside) = context.beside {
-                single::blend(1.0, potentials, 1.0, beside); // Eq 14
-            }
-            potential = potentials;
+        let mut all = &matches.values[..kind.units];
+        let is_exact = matches.errors.is_empty();
+        if kind.sign_free || context.above.is_some() || context.beside.is_some() || !is_exact {
+            all.clone_into(potentials);
+            context.weigh(potentials, kind.sign_free);
+            all = potentials;
         }
-        ranked.extend_from_slice(self.ranking.top(potential, self.winners.max(self.learners) + 1));
-        if kind.sigmoid {
-            squash(potential, ranked);
+        if is_exact {
+            ranked.extend_from_slice(ranking.top(all, count));
+            if kind.sigmoid {
+                squash(all, ranked);
+            }
+        } else {
+            highest.resize(kind.units, 0.0);
+            single::bracket(
+                potentials,
+                highest,
+                context.above.map_or(1.0, |(beta, _)| beta),
+                &matches.errors,
+            );
+            let (units, potentials) = ranking.shortlist(potentials, highest, count).split_mut();
+            matches.refine(units.iter().map(|&unit| unit as usize), lobes, input);
+            zip(&mut *potentials, units)
+                .for_each(|(to, &unit)| *to = matches.values[unit as usize]);
+            context.of(units, gathered).weigh(potentials, kind.sign_free);
+            ranked.extend_from_slice(ranking.best(count));
         }
 
         let best = ranked[0].0;
         let lateral = context.beside.map_or(0.0, |beside| beside[best]);
-        let drive = lateral + if kind.sign_free { matches[best].abs() } else { matches[best] };
+        let matched = matches.values[best];
+        let drive = lateral + if kind.sign_free { matched.abs() } else { matched };
         if drive <= 0.0 && (lateral < 0.0 || kind.strength == Strength::Match) {
             return ranked.clear();
         }
@@ -248,6 +321,9 @@ impl Layer {
             return None;
         }
         if !self.shared {
+            let (lessons, Response { matches, input, .. }) = (&mut self.lessons, &mut *response);
+            matches.refine(lessons.iter().map(|lesson| lesson.unit), &self.lobes[column], input);
+            lessons.iter_mut().for_each(|lesson| lesson.overlap = matches.values[lesson.unit]);
             self.version += 1;
             teach(&mut self.lobes[column], &self.kind, &mut self.lessons, &response.input);
             return None;
@@ -274,16 +350,14 @@ impl Layer {
     }
 
     fn choose_lessons(&mut self, column: usize, progress: f64) {
-        let (Response { ranked, matches, .. }, lessons) =
-            (&self.responses[column], &mut self.lessons);
+        let (ranked, lessons) = (&self.responses[column].ranked, &mut self.lessons);
         lessons.clear();
         if ranked.is_empty() || self.learners == 0 {
             return;
         }
         let responses = scaled(ranked, self.learners);
         let total: f32 = responses.clone().map(|(_, response)| response).sum();
-        let lesson =
-            |unit, response| Lesson { unit, share: response / total, overlap: matches[unit] }; // Eq 11
+        let lesson = |unit, response| Lesson { unit, share: response / total, overlap: 0.0 }; // Eq 11
         lessons.extend(responses.map(|(unit, response)| lesson(unit, response)));
         if progress >= self.kind.neighbours && self.kind.neighbours < 1.0 {
             return;
@@ -305,13 +379,6 @@ impl Layer {
                 }
             }
         }
-    }
-}
-
-impl Response {
-    fn match_alone(&mut self, lobes: &Lobes) {
-        lobes.directions.apply(&self.input, &mut self.matches);
-        single::multiply(&mut self.matches, &lobes.inverse_lengths);
     }
 }
 

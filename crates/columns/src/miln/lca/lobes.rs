@@ -13,7 +13,7 @@ use isocortex_kernels::{
 use ndarray::Array2;
 use rand_distr::{Distribution, StandardNormal};
 
-use super::{Lca, Origin};
+use super::{Lca, Origin, directions::Directions};
 use crate::miln::{Amnesia, visit_list};
 
 /// A scale below this is folded into the direction.
@@ -31,7 +31,8 @@ pub struct Lesson {
 
 /// The lobe components of a layer's neurons.
 pub struct Lobes {
-    pub directions: Weights,
+    pub directions: Directions,
+    inputs: usize,
     /// One over the length of each direction, as long as a row of them.
     pub inverse_lengths: Vec<f32>,
     /// How often each neuron has learned; 0 until it has weights.
@@ -47,9 +48,10 @@ pub struct Lobes {
 }
 
 impl Lobes {
-    pub fn new(kind: &Lca, inputs: usize, key: Key) -> Self {
+    pub fn new(kind: &Lca, inputs: usize, sketched: bool, key: Key) -> Self {
         let mut lobes = Lobes {
-            directions: Weights::new(inputs, kind.units),
+            directions: Directions::new(inputs, kind.units, sketched),
+            inputs,
             inverse_lengths: vec![0.0; Weights::width_for(kind.units)],
             ages: vec![0.0; kind.units],
             scales: vec![1.0; kind.units],
@@ -85,7 +87,8 @@ impl Lobes {
     }
 
     fn measure(&mut self, unit: usize) {
-        let square = self.directions.unit(unit).map(|weight| f64::from(weight).powi(2)).sum();
+        let square =
+            (0..self.inputs).map(|line| f64::from(self.directions.get(unit, line)).powi(2)).sum();
         self.set_square(unit, square);
     }
 
@@ -97,7 +100,7 @@ impl Lobes {
 
     /// The [overlap](Lesson::overlap) of one neuron with `input`.
     pub fn overlap(&self, unit: usize, input: &Sparse) -> f32 {
-        let terms = input.iter().map(|(line, value)| value * self.directions.row(line)[unit]);
+        let terms = input.iter().map(|(line, value)| value * self.directions.get(unit, line));
         terms.sum::<f32>() * self.inverse_lengths[unit]
     }
 
@@ -127,7 +130,7 @@ impl Lobes {
     pub fn feed_back(&mut self, response: &Sparse, feedback: &mut [f32]) {
         if self.fan_out.is_empty() {
             self.fan_out.resize(feedback.len(), 0.0);
-            self.directions.square_rows(&self.inverse_lengths, &mut self.fan_out);
+            self.directions.plain().square_rows(&self.inverse_lengths, &mut self.fan_out);
         }
         let length =
             single::dot(response.values(), response.values()).sqrt().max(f32::MIN_POSITIVE);
@@ -136,7 +139,7 @@ impl Lobes {
             |(unit, value): (usize, f32)| (unit, value / length * self.inverse_lengths[unit]);
         self.gains.extend(response.iter().map(gain));
         for (line, sum) in feedback.iter_mut().enumerate() {
-            let row = self.directions.row(line);
+            let row = self.directions.plain().row(line);
             *sum = self.gains.iter().map(|(unit, gain)| gain * row[unit]).sum();
         }
         single::divide_by_roots(feedback, &self.fan_out);
@@ -144,20 +147,20 @@ impl Lobes {
 
     /// One weight of one neuron.
     pub fn weight(&self, unit: usize, line: usize) -> f64 {
-        self.scales[unit] * f64::from(self.directions.row(line)[unit])
+        self.scales[unit] * f64::from(self.directions.get(unit, line))
     }
 
     /// Shows `visit` the state as it is kept, so that training goes on from it with the same bits.
     pub fn visit(&mut self, prefix: &str, visit: &mut Visitor) {
-        let shape = (self.ages.len(), self.directions.inputs());
+        let shape = (self.ages.len(), self.inputs);
         let mut directions =
-            Array2::from_shape_fn(shape, |(unit, line)| self.directions.row(line)[unit].into());
+            Array2::from_shape_fn(shape, |(unit, line)| self.directions.get(unit, line).into());
         visit(&format!("{prefix}directions"), directions.view_mut().into_dyn());
         visit_list(visit, &format!("{prefix}scales"), &mut self.scales);
         visit_list(visit, &format!("{prefix}squares"), &mut self.squares);
         visit_list(visit, &format!("{prefix}ages"), &mut self.ages);
         for (unit, row) in directions.outer_iter().enumerate() {
-            zip(self.directions.unit_mut(unit), row).for_each(|(to, &from)| *to = from as f32);
+            self.directions.change(unit, |line, _| row[line] as f32);
             self.set_square(unit, self.squares[unit]);
         }
         self.filled = self.ages.iter().take_while(|&&age| age > 0.0).count();

@@ -3,10 +3,13 @@
 //! [`lobes`] holds the weights, [`layer`] the competition, and [`block`] the messages.
 
 mod block;
+mod directions;
 mod layer;
 mod lobes;
+mod matches;
 
 use block::LcaBlock;
+use directions::Directions;
 use isocortex_core::{
     ModelError, Network, Path,
     actor::{Block, Kind, Message, Payload, Role, Route, UnitSheet},
@@ -111,6 +114,13 @@ impl Lca {
         self.learners.unwrap_or(self.winners())
     }
 
+    /// Whether weights on so many inputs are sketched, where they are private and nothing feeds back.
+    fn may_sketch(&self, inputs: usize) -> bool {
+        // The sigmoid needs every match.
+        !self.sigmoid
+            && Directions::are_worth_sketching(inputs, self.units, self.winners() + self.learners())
+    }
+
     /// Whether messages from above ever count.
     pub(super) fn is_supervised(&self) -> bool {
         self.beta != Rate::Constant(1.0)
@@ -118,10 +128,11 @@ impl Lca {
 
     /// The bytes of the weights and responses of `area`, with this many inputs.
     fn bytes(&self, network: &Network, area: &Sheet, inputs: usize) -> f64 {
+        let sketches = !is_shared(network, area) && self.may_sketch(inputs);
         let (width, inputs) = (Weights::width_for(self.units) as f64, inputs as f64);
         let copies = if is_shared(network, area) { 1.0 } else { area.count() as f64 };
         // Saving needs one copy in double precision too.
-        (copies + 2.0) * width * (4.0 * inputs + 28.0)
+        (if sketches { 1.25 * copies } else { copies } + 2.0) * width * (4.0 * inputs + 28.0)
             + area.count() as f64 * (4.0 * width + 16.0 * inputs + 512.0)
     }
 }
