@@ -33,6 +33,22 @@ fn the_shipped_digits_are_learned() {
 }
 
 #[test]
+fn a_head_start_saves_messages_and_learns_the_same() {
+    let (sandbox, model) = (Sandbox::new(), repository("examples/miln-digits.ron"));
+    // Drawing more learners than there are columns does nothing but rule out a head start.
+    let [quick, plain] = ["None", "9"].map(|columns| {
+        let phases = format!("training.phases=[(samples: 1500, columns: {columns})]");
+        let line = format!("train --json -o {columns}.safetensors --set");
+        let messages =
+            sandbox.run_with(&line, &[&phases, &model]).exits(0).json()["messages"].clone();
+        let score = sandbox.run(&format!("eval {columns}.safetensors --json")).exits(0).json();
+        (number(&messages), score["confusion"].clone())
+    });
+    assert!(quick.0 < 0.9 * plain.0, "{} messages against {}", quick.0, plain.0);
+    assert!(quick.1.is_array() && quick.1 == plain.1, "{} against {}", quick.1, plain.1);
+}
+
+#[test]
 fn the_regression_beats_a_linear_fit() {
     // sin(πx)·sin(πy) is uncorrelated with x and y, so the best linear fit is its mean.
     let score = trained("miln-regression", None, &[], "eval");

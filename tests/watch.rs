@@ -75,6 +75,20 @@ fn a_recording_of_the_first_version_opens() {
     assert_near(&replayed["beliefs"]["S"]["yes"], 0.627855, 1e-6);
 }
 
+/// Release 0.1.0 fired one column or run at a time, so these also check that groups, fronts and
+/// firing ahead change no bit. Other systems may round the models' exponentials differently.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn recordings_of_sheets_from_the_first_release_replay_bit_for_bit() {
+    let paths: Vec<_> = fs::read_dir(repository("tests/fixtures/recordings-1")).unwrap().collect();
+    assert_eq!(paths.len(), 10);
+    for path in paths {
+        let path = path.unwrap().path().display().to_string();
+        let status = if path.ends_with("unsettled.rec") { 3 } else { 0 };
+        Sandbox::new().run_with("replay --only glass[0,0]", &[&path]).exits(status);
+    }
+}
+
 #[test]
 fn a_recording_holds_the_weights_of_a_checkpoint() {
     let sandbox = Sandbox::with("m.ron", crate::pictures::BARS);

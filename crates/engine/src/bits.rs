@@ -39,6 +39,14 @@ impl Bits {
         self.words.iter().all(|&word| word == 0)
     }
 
+    /// How many members there are in `range`, and in the words at its ends.
+    pub fn count(&self, range: Range<usize>) -> usize {
+        self.words[range.start / 64..range.end.div_ceil(64)]
+            .iter()
+            .map(|word| word.count_ones() as usize)
+            .sum()
+    }
+
     pub fn clear(&mut self) {
         self.words.fill(0);
     }

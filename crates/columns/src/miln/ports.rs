@@ -128,7 +128,7 @@ fn pairs(message: &[f64]) -> impl Iterator<Item = (usize, f32)> {
 }
 
 /// A column's inputs from one link.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bundle {
     ports: Range<usize>,
     sparse: bool,
@@ -187,7 +187,7 @@ impl Bundle {
 }
 
 /// Where a column's messages from below lie in its bottom-up input.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Afferents {
     /// Each bundle, with the first line of each of its messages.
     bundles: Vec<(Bundle, Vec<u32>)>,

@@ -171,6 +171,11 @@ pub trait Block: Any + Send {
     /// Shows `visit` everything that `owner` has learned, for saving or loading.
     fn weights(&mut self, _owner: Owner, _visit: &mut Visitor) {}
 
+    /// A copy of the whole block, where that is much quicker than handing over its weights.
+    fn duplicate(&self) -> Option<Box<dyn Block>> {
+        None
+    }
+
     /// A column's weights on `link`, private or shared, if this end of the link owns them.
     ///
     /// There is a row for each of the column's [`Kind::size`] units. Along it lie the weights on

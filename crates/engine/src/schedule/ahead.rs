@@ -117,7 +117,7 @@ impl Ahead {
         let (most, block) = (shard.batch_size(first), shard.block(first).0.columns.clone());
         let alike = self.group.iter().take_while(|&&column| block.contains(&(column as usize)));
         self.group.truncate(alike.count().min(most));
-        shard.prefetch(&self.group);
+        shard.prefetch(&self.group, 0);
         let undoable = shard.block(first).0.block.remember(&self.group, block.start);
         self.group.truncate(undoable);
         if undoable == 0 {

@@ -2,6 +2,7 @@
 
 mod ahead;
 
+mod bands;
 mod free;
 mod random;
 mod residual;
@@ -45,7 +46,7 @@ pub trait Scheduler: std::any::Any + Send {
 pub fn scheduler(schedule: Schedule, shards: &[Shard]) -> Box<dyn Scheduler> {
     match schedule {
         Schedule::Sync => Box::new(sync::Synchronous::new(shards)),
-        Schedule::Sweep => Box::new(sweep::Sweep::default()),
+        Schedule::Sweep => Box::new(sweep::Sweep::new(&shards[0])),
         Schedule::Random => Box::new(random::Random::new(&shards[0])),
         Schedule::Residual => Box::new(residual::Residual::new(&shards[0])),
         Schedule::Timed => Box::new(timed::Timed::new(shards)),

@@ -1,12 +1,20 @@
 //! Up the hierarchy and down again, in place, skipping columns whose inputs stood still.
 
-use std::mem;
+use std::{mem, ops::Range};
 
-use super::{Scheduler, Step};
+use isocortex_core::actor::Failure;
+
+use super::{Scheduler, Step, bands::Band};
 use crate::{Error, bits::Bits, shard::Shard};
 
-#[derive(Default)]
+/// A band is crossed in fronts if at least one in this many of its columns is awake.
+const SPARSEST: usize = 32;
+
+/// Along each row, what this many ports further on need is fetched early.
+const AHEAD: isize = 16;
+
 pub struct Sweep {
+    bands: Vec<Band>,
     group: Vec<u32>,
 }
 
@@ -60,15 +68,82 @@ impl Cursor {
     }
 }
 
+impl Sweep {
+    pub fn new(shard: &Shard) -> Self {
+        Sweep { bands: Band::all(shard), group: Vec::new() }
+    }
+
+    fn sweep(&mut self, shard: &mut Shard, awake: &mut Bits) -> Result<(), Failure> {
+        let Sweep { bands, group } = self;
+        let (mut cursor, mut up, mut down) = (Cursor::bottom(shard), &bands[..], &bands[..]);
+        while cursor.next(shard, awake, usize::MAX, group) {
+            shard.activate(group, awake)?;
+            // Once it has got into a band, the rest of that band may go faster.
+            match cursor {
+                Cursor::Up(end) => {
+                    while let [earlier @ .., band] = up
+                        && end < band.columns.end
+                    {
+                        up = earlier;
+                        let rest = band.columns.start..end;
+                        if is_lively(&rest, awake) {
+                            cross(band, band.fronts().rev(), (rest, -AHEAD), shard, awake, group)?;
+                            cursor = Cursor::Up(band.columns.start);
+                        }
+                    }
+                }
+                Cursor::Down(start) => {
+                    while let [band, later @ ..] = down
+                        && start > band.columns.start
+                    {
+                        down = later;
+                        let rest = start..band.columns.end;
+                        if is_lively(&rest, awake) {
+                            cross(band, band.fronts(), (rest, AHEAD), shard, awake, group)?;
+                            cursor = Cursor::Down(band.columns.end);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_lively(columns: &Range<usize>, awake: &Bits) -> bool {
+    !columns.is_empty() && awake.count(columns.clone()) * SPARSEST >= columns.len()
+}
+
+/// Fires those of `columns` that are awake when their front comes.
+fn cross<'a>(
+    band: &Band,
+    fronts: impl Iterator<Item = &'a [u16]>,
+    (columns, ahead): (Range<usize>, isize),
+    shard: &mut Shard,
+    awake: &mut Bits,
+    group: &mut Vec<u32>,
+) -> Result<(), Failure> {
+    let most = shard.batch_size(columns.start);
+    for front in fronts.flat_map(|front| front.chunks(most)) {
+        group.resize(group.len().max(front.len()), 0);
+        let mut count = 0;
+        for column in front.iter().map(|&at| band.columns.start + usize::from(at)) {
+            group[count] = column as u32;
+            count += usize::from(columns.contains(&column) && awake.remove(column));
+        }
+        if count > 0 {
+            shard.prefetch(&group[..count], ahead);
+            shard.activate(&group[..count], awake)?;
+        }
+    }
+    Ok(())
+}
+
 impl Scheduler for Sweep {
     fn step(&mut self, shards: &mut [Shard], _: &Step) -> Result<(), Error> {
         let shard = &mut shards[0];
         let mut awake = mem::take(&mut shard.awake);
-        let mut cursor = Cursor::bottom(shard);
-        let mut swept = Ok(());
-        while swept.is_ok() && cursor.next(shard, &mut awake, usize::MAX, &mut self.group) {
-            swept = shard.activate(&self.group, &mut awake);
-        }
+        let swept = self.sweep(shard, &mut awake);
         shard.tally.busy = !awake.is_empty();
         shard.awake = awake;
         Ok(swept?)

@@ -232,15 +232,29 @@ impl Shard {
         self.waves.first_from(column + 1).unwrap_or(column + 1)
     }
 
-    /// Starts to fetch the ports and outputs of scattered columns, all at once.
-    pub fn prefetch(&self, columns: &[u32]) {
-        let wiring = &self.wiring;
+    /// How many waves start among some columns.
+    pub fn count_waves(&self, columns: Range<usize>) -> usize {
+        self.waves.count(columns)
+    }
+
+    /// Whether all outputs are short and alike, so that a firing costs less than a wait for memory.
+    pub fn is_narrow(&self) -> bool {
+        self.regular_width.is_some_and(|width| width <= 4)
+    }
+
+    /// Starts to fetch the ports and outputs of scattered columns, or those `ahead` ports further on.
+    pub fn prefetch(&self, columns: &[u32], ahead: isize) {
+        let (wiring, width) = (&self.wiring, self.regular_width.unwrap_or(2) as isize);
+        let past = |place: u32, by: isize| (place as usize).wrapping_add_signed(by);
         for &column in columns {
             let head = wiring.heads[column as usize];
-            memory::prefetch(&wiring.inputs, head.input as usize);
-            memory::prefetch(&self.messages, head.offset as usize);
-            memory::prefetch(&self.messages, head.offset as usize + 7);
-            memory::prefetch(&wiring.readers, head.output as usize);
+            memory::prefetch(&wiring.inputs, past(head.input, ahead));
+            memory::prefetch(&self.messages, past(head.offset, width * ahead));
+            memory::prefetch(&self.messages, past(head.offset, width * (ahead + 4) - 1));
+            memory::prefetch(&wiring.readers, past(head.output, ahead));
+            if ahead != 0 {
+                memory::prefetch(&wiring.heads, past(column, ahead / 2));
+            }
         }
     }
 

@@ -104,6 +104,12 @@ impl Shard {
         self.clamped = clamped;
     }
 
+    /// The same, after taking copies of the blocks of `other` with their evidence.
+    pub fn release_as(&mut self, other: &Shard) {
+        self.clamped.copy_from(&other.clamped);
+        self.release();
+    }
+
     /// Undoes all lesions.
     pub fn heal(&mut self) {
         self.treatments.clear();

@@ -4,7 +4,7 @@ use std::{iter::zip, ops::Range, sync::Arc};
 
 use isocortex_core::{
     ModelError, Network,
-    actor::{Failure, Owner, Settled, Updates, Visitor},
+    actor::{Failure, Moment, Owner, Settled, Updates, Visitor},
     learned::Weighted,
     network::Sheet,
 };
@@ -46,21 +46,39 @@ impl Simulation {
     /// A simulation of `network` with this one's weights. The two networks may differ in anything
     /// that leaves the weights their shapes.
     pub fn fork(&mut self, network: &Arc<Network>, resources: &Resources) -> Result<Self, Error> {
-        let mut fork = Simulation::new(network.clone(), resources)?;
+        let mut fork =
+            Simulation::blank(network.clone(), Self::transport_for(network, resources)?)?;
         fork.interrupt = self.interrupt.clone();
-        self.give_weights(network, &mut fork)?;
+        let mut copied = vec![false; fork.shards[0].blocks.len()];
+        if Arc::ptr_eq(network, &self.network) && self.shards() == 1 && fork.shards() == 1 {
+            let blocks = zip(&self.shards[0].blocks, &mut fork.shards[0].blocks);
+            for ((own, other), copied) in zip(blocks, &mut copied) {
+                *copied = own.block.duplicate().map(|block| other.block = block).is_some();
+            }
+            fork.shards[0].release_as(&self.shards[0]);
+        }
+        let wiring = &fork.shards[0].wiring;
+        let is_copied = |area: &&Sheet| {
+            wiring.spans[area.id]
+                .columns()
+                .next()
+                .is_some_and(|column| copied[wiring.heads[column].block as usize])
+        };
+        let left: Vec<_> = network.areas().iter().filter(|area| !is_copied(area)).collect();
+        self.give_weights(left, &mut fork)?;
+        fork.begin(Moment::default())?;
         Ok(fork)
     }
 
-    /// Gives these weights to `target`, which is wired from `network`, one column at a time.
-    pub(crate) fn give_weights(
+    /// Gives these weights to some areas of `target`, one column at a time.
+    pub(crate) fn give_weights<'a>(
         &mut self,
-        network: &Network,
+        areas: impl IntoIterator<Item = &'a Sheet>,
         target: &mut dyn Weighted,
     ) -> Result<(), ModelError> {
         let own = self.network.clone();
         let mut arrays: Vec<(String, ArrayD<f64>)> = Vec::new();
-        for area in network.areas() {
+        for area in areas {
             let twin = own.area(&area.name)?;
             let mut fits = twin.grid == area.grid;
             for owner in area.owners().take(if fits { usize::MAX } else { 0 }) {

@@ -76,26 +76,45 @@ struct Progress {
 impl Simulation {
     /// Wires `network` and applies the stimuli and lesions that hold from the start.
     pub fn new(network: impl Into<Arc<Network>>, resources: &Resources) -> Result<Self, Error> {
-        let (network, world) = (network.into(), resources.world);
+        let network = network.into();
+        let transport = Self::transport_for(&network, resources)?;
+        Self::over(network, transport)
+    }
+
+    /// Requires room for `network`, and decides on its shards.
+    fn transport_for(
+        network: &Network,
+        resources: &Resources,
+    ) -> Result<Arc<dyn Transport>, Error> {
+        let world = resources.world;
         if !world.is_alone() {
             if let Some(limit) = resources.memory_limit {
-                Portion::require_room(&network, (world.rank(), world.count()), limit as f64)?;
+                Portion::require_room(network, (world.rank(), world.count()), limit as f64)?;
             }
-            let each = world.gather(resources.shards_for(&network)).into_iter().min();
-            return Self::over(network, Arc::new(Spread::new(world, each.unwrap_or(1))));
+            let each = world.gather(resources.shards_for(network)).into_iter().min();
+            return Ok(Arc::new(Spread::new(world, each.unwrap_or(1))));
         }
         if let Some(limit) = resources.memory_limit {
-            let (needed, limit) = (Footprint::of(&network).bytes, limit as f64);
+            let (needed, limit) = (Footprint::of(network).bytes, limit as f64);
             if needed > limit {
                 return Err(Error::TooBig { needed, limit });
             }
         }
-        let transport = Channels::new(resources.shards_for(&network));
-        Self::over(network, Arc::new(transport))
+        Ok(Arc::new(Channels::new(resources.shards_for(network))))
     }
 
     /// Wires the shards of `network` that `transport` says are this process's.
     pub fn over(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
+        let mut simulation = Self::blank(network.clone(), transport)?;
+        if let Some(learned) = &network.model().learned {
+            learned.0.restore(&network, &mut simulation)?;
+        }
+        simulation.begin(Moment::default())?;
+        Ok(simulation)
+    }
+
+    /// The same, with nothing learned and no sample begun.
+    fn blank(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
         let world = transport.world();
         world.admit(&network)?;
         let partition =
@@ -106,7 +125,7 @@ impl Simulation {
             Ok(())
         })?;
         let shards: Vec<_> = shards.into_iter().flatten().collect();
-        let mut simulation = Simulation {
+        Ok(Simulation {
             scheduler: schedule::scheduler(network.settings().schedule, &shards),
             window: network.lanes().map(|lane| lane.wire.delay.into()).min().unwrap_or(1),
             connections: network.pathways().iter().map(|link| 2 * link.edges() as u64).sum(),
@@ -119,13 +138,7 @@ impl Simulation {
             interrupt: Arc::default(),
             sample: Vec::new(),
             progress: Progress::default(),
-        };
-        let network = simulation.network.clone();
-        if let Some(learned) = &network.model().learned {
-            learned.0.restore(&network, &mut simulation)?;
-        }
-        simulation.begin(Moment::default())?;
-        Ok(simulation)
+        })
     }
 
     /// The network.

@@ -18,7 +18,7 @@ pub struct InMemory {
 
 impl WeightStore for InMemory {
     fn restore(&self, network: &Network, target: &mut dyn Weighted) -> Result<(), ModelError> {
-        self.simulation.lock().give_weights(network, target)
+        self.simulation.lock().give_weights(network.areas(), target)
     }
 
     fn model(&self) -> &Model {

@@ -242,7 +242,9 @@ impl Trainer {
         self.active = None;
         let simulation = match &mut self.tested {
             (network, _) if Arc::ptr_eq(network, self.simulation.network()) => &mut self.simulation,
-            (network, Some(twin)) => self.simulation.give_weights(network, twin).map(|()| twin)?,
+            (network, Some(twin)) => {
+                self.simulation.give_weights(network.areas(), twin).map(|()| twin)?
+            }
             (network, twin) => twin.insert(self.simulation.fork(network, &self.resources)?),
         };
         let task = Some(self.course.questions[question].name.clone());

@@ -14,7 +14,7 @@ use crate::vectorized;
 const MOST_COUNTED: usize = 256;
 
 /// Working space for [`Ranking::top`].
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Ranking {
     maxima: Vec<[f32; LANES]>,
     candidates: Sparse,

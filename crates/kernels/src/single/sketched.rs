@@ -21,7 +21,7 @@ const PILE: usize = 16 * STREAMS;
 const HEADROOM: f32 = 1.25;
 
 /// The weights of some units on some inputs, with their sketch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Sketched {
     /// A row per unit.
     exact: Vec<f32>,

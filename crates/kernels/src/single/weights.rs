@@ -22,6 +22,15 @@ pub struct Weights {
     width: usize,
 }
 
+/// A copy has its own place where a cache line starts.
+impl Clone for Weights {
+    fn clone(&self) -> Self {
+        let (mut copy, count) = (Weights::new(self.inputs, self.width), self.inputs * self.width);
+        copy.entries[copy.start..][..count].copy_from_slice(&self.entries[self.start..][..count]);
+        copy
+    }
+}
+
 impl Weights {
     /// How many inputs [`apply_to_many`](Self::apply_to_many) takes: their sums fill the registers.
     pub const MANY: usize = 6;

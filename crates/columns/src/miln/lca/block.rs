@@ -21,6 +21,7 @@ use crate::miln::{
 /// Columns that go through the layers together, few enough for their matches to stay in cache.
 const GROUP: usize = 8 * Weights::MANY;
 
+#[derive(Clone)]
 struct Column {
     afferents: Afferents,
     above: Vec<Bundle>,
@@ -31,6 +32,7 @@ struct Column {
     clamp: Vec<f32>,
 }
 
+#[derive(Clone)]
 pub struct LcaBlock {
     /// From the bottom. The first hears the areas below, and the last all others.
     layers: Vec<Layer>,
@@ -231,6 +233,10 @@ impl Block for LcaBlock {
         for (prefix, layer) in zip(prefixes, &mut self.layers) {
             layer.lobes_mut(column).visit(prefix, visit);
         }
+    }
+
+    fn duplicate(&self) -> Option<Box<dyn Block>> {
+        Some(Box::new(self.clone()))
     }
 
     fn link_weights(&self, column: usize, site: &Site, link: &Pathway) -> Option<Array2<f64>> {

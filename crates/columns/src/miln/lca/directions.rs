@@ -9,6 +9,7 @@ const SELECTIVITY: usize = 32;
 /// And if those that fire are few enough to be shortlisted.
 const MOST_SKETCHED_WINNERS: usize = 200;
 
+#[derive(Clone)]
 pub enum Directions {
     Plain(Weights),
     /// Most matches are then only estimated. No result differs.

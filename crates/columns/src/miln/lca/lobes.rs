@@ -30,6 +30,7 @@ pub struct Lesson {
 }
 
 /// The lobe components of a layer's neurons.
+#[derive(Clone)]
 pub struct Lobes {
     pub directions: Directions,
     inputs: usize,

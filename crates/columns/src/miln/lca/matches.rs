@@ -9,7 +9,7 @@ const BREAK_EVEN: isize = 8;
 /// It is given up when its losses come to refining all of them this many times.
 const PATIENCE: isize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Matches {
     pub values: Vec<f32>,
     /// The most by which each is off, until it is [refined](Self::refine); empty if all are exact.
