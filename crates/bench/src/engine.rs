@@ -1,14 +1,17 @@
 //! Each kind of column under each schedule, on shapes that nothing was tuned for.
 
-use isocortex::model::Schedule;
+use std::path::Path;
+
+use isocortex::{Model, model::Schedule};
 
 use crate::{
     Result,
     measure::{header, settle, short},
     models::{layers, sheet},
+    peers::grid,
 };
 
-pub fn schedules() -> Result {
+pub fn schedules(python: Option<&Path>, scratch: &Path) -> Result {
     println!("Nanoseconds per message sent, computation included; `timed` has a jitter of 3.\n");
     header(&[&["Columns"][..], &Schedule::ALL.map(Schedule::name)].concat());
     let besom = |units: usize, rule: &str| format!("Besom(units: {units}, rule: {rule})");
@@ -30,16 +33,21 @@ pub fn schedules() -> Result {
         ("`Broadcast`, 7 units", linear_sum(7, "Broadcast", false)),
         ("`Ichisugi`, 7 units", linear_sum(7, "Ichisugi", false)),
     ];
-    for (name, text) in models {
-        let mut model = isocortex::parse(&text)?.model().clone();
-        model.run.jitter = Some(3);
-        print!("| {name} |");
-        for schedule in Schedule::ALL {
-            model.run.schedule = schedule;
-            let (seconds, outcome) = settle(&model)?;
-            print!(" {} |", short(seconds * 1e9 / outcome.messages as f64));
-        }
-        println!();
+    if let Some(python) = python {
+        let imported = isocortex::load(grid(python, "ising", 100, scratch)?)?;
+        row("Ising, 100×100, the UAI workload", imported.model().clone())?;
     }
+    models.iter().try_for_each(|(name, text)| row(name, isocortex::parse(text)?.model().clone()))
+}
+
+fn row(name: &str, mut model: Model) -> Result {
+    model.run.jitter = Some(3);
+    print!("| {name} |");
+    for schedule in Schedule::ALL {
+        model.run.schedule = schedule;
+        let (seconds, outcome) = settle(&model)?;
+        print!(" {} |", short(seconds * 1e9 / outcome.messages as f64));
+    }
+    println!();
     Ok(())
 }

@@ -91,7 +91,7 @@ impl Bench {
                 peers::exact(python, networks, scratch)
             }
             (Section::Lca, Some(python), _, Some(mnist)) => peers::lca(python, mnist, scratch),
-            (Section::Schedules, ..) => engine::schedules(),
+            (Section::Schedules, ..) => engine::schedules(python, scratch),
             (Section::Features, ..) => features::commands(scratch),
             (Section::Scale, ..) => scale::columns(scratch),
             (Section::Threads, ..) => scale::threads(mnist, scratch),

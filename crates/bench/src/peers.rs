@@ -18,6 +18,13 @@ use crate::{
     },
 };
 
+/// Writes one of the grid workloads as a UAI file.
+pub fn grid(python: &Path, kind: &str, side: usize, scratch: &Path) -> Result<PathBuf> {
+    let path = scratch.join(format!("{kind}.uai"));
+    fs::write(&path, script(python, "write_grid.py", &[&kind, &side.to_string()])?)?;
+    Ok(path)
+}
+
 /// A model file with its evidence.
 struct Workload {
     name: String,
@@ -45,8 +52,7 @@ impl Workload {
     }
 
     fn grid(python: &Path, kind: &str, side: usize, scratch: &Path) -> Result<Self> {
-        let (path, evidence) = (scratch.join(format!("{kind}.uai")), scratch.join("none.json"));
-        fs::write(&path, script(python, "write_grid.py", &[&kind, &side.to_string()])?)?;
+        let (path, evidence) = (grid(python, kind, side, scratch)?, scratch.join("none.json"));
         fs::write(&evidence, "{}")?;
         Ok(Workload { name: format!("{kind} {side}×{side}"), path, evidence })
     }
@@ -196,8 +202,12 @@ pub fn lca(python: &Path, mnist: &Path, scratch: &Path) -> Result {
         let line = format!(
             "train @ --data @ -o {example}{side}.safetensors --set areas.V1.units={neurons} --threads 1 --json"
         );
-        let ran =
-            command(scratch, &line, &[&repository(&format!("examples/{example}.ron")), mnist])?;
+        // The peer, too, gives the best of three runs.
+        let train = || {
+            _ = fs::remove_file(scratch.join(format!("{example}{side}.safetensors")));
+            command(scratch, &line, &[&repository(&format!("examples/{example}.ron")), mnist])
+        };
+        let ran = best_of(3, |ran| ran.number("train_seconds"), train)?;
         let ours = ran.number("samples") / ran.number("train_seconds");
         println!(
             "| `{example}` | {neurons} | {k} | {} |",

@@ -81,7 +81,7 @@ pub fn gain(name: &str, seconds: impl Fn(usize) -> Result<f64>) -> Result {
 pub fn threads(mnist: Option<&Path>, scratch: &Path) -> Result {
     header(&["Work", "One thread, ms", "Two, ms", "Gain"]);
     gain("A plain streaming loop", |threads| Ok(stream(threads)))?;
-    for (side, runs) in [(512, 1), (16, 20)] {
+    for (side, runs) in [(512, 3), (16, 20)] {
         fs::write(scratch.join("model.ron"), sheet(side, 16, "Potts(1.5)"))?;
         for schedule in ["sync", "timed", "free"] {
             gain(&format!("{side}×{side}, 16 states, `{schedule}`"), |threads| {
