@@ -15,34 +15,31 @@ impl SumProduct {
     #[inline]
     pub(super) fn fire_batch(&mut self, batch: &mut Batch) {
         self.predict(batch);
-        for index in batch.columns.clone() {
-            let (inbox, outbox) = (batch.inbox(index), batch.outputs(index..index + 1));
-            let possible = match self.columns[index].states {
-                2 => self.fire_narrow::<2>(index, inbox, outbox),
-                3 => self.fire_narrow::<3>(index, inbox, outbox),
-                4 => self.fire_narrow::<4>(index, inbox, outbox),
-                states => self.fire_wide(states as usize, index, inbox, outbox),
+        let mut index = batch.columns.start;
+        while index < batch.columns.end {
+            index = match self.columns[index].states {
+                2 => self.fire_run(Fixed::<2>, index, batch),
+                3 => self.fire_run(Fixed::<3>, index, batch),
+                4 => self.fire_run(Fixed::<4>, index, batch),
+                states => self.fire_run(states as usize, index, batch),
             };
-            if !possible {
-                batch.report(index, Activity::Impossible);
-            }
         }
         self.answer_parents(batch);
     }
 
+    /// Fires columns from `index` on while they have `width` states. Returns where it stopped.
     #[inline(never)]
-    fn fire_narrow<const N: usize>(
-        &mut self,
-        index: usize,
-        inbox: Inbox,
-        outbox: &mut [f64],
-    ) -> bool {
-        self.fire_column(Fixed::<N>, index, inbox, outbox)
-    }
-
-    #[inline(never)]
-    fn fire_wide(&mut self, states: usize, index: usize, inbox: Inbox, outbox: &mut [f64]) -> bool {
-        vectorized!(_simd => self.fire_column(states, index, inbox, outbox))
+    fn fire_run(&mut self, width: impl Width, mut index: usize, batch: &mut Batch) -> usize {
+        vectorized!(_simd => loop {
+            let (inbox, outbox) = (batch.inbox(index), batch.outputs(index..index + 1));
+            if !self.fire_column(width, index, inbox, outbox) {
+                batch.report(index, Activity::Impossible);
+            }
+            index += 1;
+            if index == batch.columns.end || self.columns[index].states as usize != width.get() {
+                return index;
+            }
+        })
     }
 
     /// Returns whether the column has any possible state.

@@ -121,7 +121,7 @@ impl FullTable {
         // Level k holds the probability of each combination of the first k parents.
         let first = down(0);
         let (mut start, mut length) = (0, first.len());
-        zip(&mut *levels, first).for_each(|(level, &down)| *level = down);
+        zip(&mut levels[..length], first).for_each(|(level, &down)| *level = down);
         let deep = parents > 2;
         for down in (1..parents).map(&down) {
             let (level, next) = levels[start..].split_at_mut(length);

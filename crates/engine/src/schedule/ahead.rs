@@ -14,6 +14,8 @@ use crate::shard::{Courier, Draft, Shard};
 const MOST: usize = 24;
 /// And at most one in this many of all columns, or too many would be each other's neighbours.
 const SPARSENESS: usize = 64;
+/// A group that was all but useless is followed by this many times as many lone firings.
+const PAUSE: usize = 4;
 /// The size of a table that finds a column in the group. A false match only costs a firing.
 const TABLE: usize = 1 << 12;
 /// In the table, for no column of the group.
@@ -76,14 +78,21 @@ impl Ahead {
         queue: &mut impl Queue,
         mut turns: usize,
     ) -> Result<(), Failure> {
-        // After a column that cannot fire ahead, the next few are not asked.
-        let mut pause = if self.most < 2 || shard.scope.is_some() { usize::MAX } else { 0 };
+        if self.most < 2 || shard.scope.is_some() || !shard.is_narrow() {
+            return serve_singly(shard, queue, turns);
+        }
+        let mut pause = 0;
         while turns > 0
             && let Some(column) = queue.peek()
         {
             if self.served == self.group.len() && pause == 0 {
                 self.fire(shard, queue, turns)?;
-                pause = if self.group.is_empty() { MOST } else { 0 };
+                let sound = !self.stale & ((1 << self.group.len()) - 1);
+                pause = match self.group.len() {
+                    0 => MOST,
+                    count if 4 * sound.count_ones() as usize <= count => PAUSE * count,
+                    _ => 0,
+                };
             }
             let first = self.served;
             if self.group.get(first) == Some(&column) && self.stale >> first & 1 == 0 {
@@ -175,6 +184,16 @@ impl Ahead {
             self.places[column as usize % TABLE] = NOWHERE;
         }
     }
+}
+
+#[inline(always)]
+fn serve_singly(shard: &mut Shard, queue: &mut impl Queue, turns: usize) -> Result<(), Failure> {
+    for _ in 0..turns {
+        let Some(column) = queue.peek() else { break };
+        queue.pop(1);
+        shard.activate(&[column], queue)?;
+    }
+    Ok(())
 }
 
 fn undo(shard: &mut Shard, column: u32, place: usize) {
