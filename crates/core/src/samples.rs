@@ -52,6 +52,12 @@ pub trait Samples: Send + Sync {
     /// Puts a sample's numbers in `sample.values`.
     fn read(&self, index: usize, sample: &mut Sample);
 
+    /// Puts them in `into`, which is as long as a sample, with `room` to work in.
+    fn read_into(&self, index: usize, room: &mut Sample, into: &mut [f64]) {
+        self.read(index, room);
+        into.copy_from_slice(&room.values);
+    }
+
     /// Says which samples will be read next, so that fetching them can overlap other work.
     fn expect(&self, _indices: &[u32]) {}
 

@@ -3,7 +3,6 @@
 use std::{iter::zip, mem, ops::Range};
 
 use isocortex_core::actor::Failure;
-use isocortex_kernels::vector;
 
 use super::Simulation;
 use crate::{
@@ -78,15 +77,17 @@ impl Simulation {
         fired
     }
 
-    /// Makes `values` every message from the one column of `area`, whose readers are awake.
-    pub(crate) fn relay(&mut self, area: usize, values: &[f64]) {
+    /// Has `write` make every message from the one column of `area`, whose readers are awake.
+    pub(crate) fn relay(&mut self, area: usize, mut write: impl FnMut(&mut [f64])) {
         let Shard { wiring, messages, tally, .. } = &mut self.shards[0];
-        let is_news = values
-            .chunks(32)
-            .any(|some| some.iter().fold(false, |any, &value| any | (value != 0.0)));
         for output in wiring.outputs_of(wiring.spans[area].columns()) {
-            vector::copy(&mut messages[wiring.outputs[output].slot.range()], values);
-            tally.messages += if is_news { wiring.readers_of(output).len() as u64 } else { 0 };
+            let message = &mut messages[wiring.outputs[output].slot.range()];
+            write(message);
+            // From the middle, since an image is often blank at its edge.
+            let (early, late) = message.split_at(message.len() / 2);
+            if late.iter().chain(early).any(|&value| value != 0.0) {
+                tally.messages += wiring.readers_of(output).len() as u64;
+            }
         }
     }
 

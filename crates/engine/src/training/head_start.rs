@@ -74,10 +74,16 @@ impl HeadStart {
         }
     }
 
-    /// Comes after `sample` has begun.
+    /// Comes after it has begun. `read` writes its numbers.
     #[inline]
-    pub fn send(&self, simulation: &mut Simulation, sample: &[f64]) -> Result<(), Failure> {
-        self.relay.inspect(|&area| simulation.relay(area, sample));
+    pub fn send(
+        &self,
+        simulation: &mut Simulation,
+        read: impl FnMut(&mut [f64]),
+    ) -> Result<(), Failure> {
+        if let Some(area) = self.relay {
+            simulation.relay(area, read);
+        }
         self.leaders.iter().try_for_each(|&area| simulation.fire_once(area))
     }
 }

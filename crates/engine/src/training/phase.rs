@@ -142,7 +142,8 @@ impl Phase {
             cache.restore(index, simulation, &frozen.places);
             simulation.deliver_all();
         }
-        self.head_start.send(simulation, &self.input.sample.values)?;
+        self.head_start
+            .send(simulation, |into| self.samples.read_into(index, &mut self.input.sample, into))?;
         if settle(simulation, self.until, counts)? {
             for Learner { area, columns, .. } in &self.learners {
                 simulation.learn(area, columns)?;
@@ -155,9 +156,7 @@ impl Phase {
     fn show(&mut self, simulation: &mut Simulation, index: usize) -> Result<(), Error> {
         let withheld = self.withhold_key.with(index as u64).uniform() < self.unlabelled;
         self.teacher.show(simulation, if withheld { &[] } else { self.samples.labels(index) });
-        if self.head_start.relay.is_some() {
-            self.samples.read(index, &mut self.input.sample);
-        } else if self.frozen.is_none() {
+        if self.frozen.is_none() && self.head_start.relay.is_none() {
             self.input.show(simulation, &*self.samples, index, &[])?;
         }
         Ok(())

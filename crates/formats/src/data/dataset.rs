@@ -6,7 +6,7 @@ use isocortex_core::{
     model::{Data, Patches, Transform},
     samples::{Sample, Samples, Shape},
 };
-use isocortex_kernels::{Key, memory};
+use isocortex_kernels::{Key, memory, vector};
 
 use super::{
     fault,
@@ -248,6 +248,14 @@ impl Samples for Dataset {
 
     fn read(&self, index: usize, sample: &mut Sample) {
         self.read_item(self.items[index], sample);
+    }
+
+    fn read_into(&self, index: usize, room: &mut Sample, into: &mut [f64]) {
+        if self.patches.is_none() && self.steps.is_empty() {
+            return self.store.copy(self.store.find(self.items[index].stored as usize).0, into);
+        }
+        self.read(index, room);
+        vector::copy(into, &room.values);
     }
 
     fn expect(&self, indices: &[u32]) {

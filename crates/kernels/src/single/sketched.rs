@@ -40,10 +40,13 @@ pub struct Sketched {
 #[repr(align(32))]
 struct Chunk([i16; LANES]);
 
+/// A small number plus this has its nearest integer in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
 /// The nearest integer to a small number, modulo 2¹⁶, in one addition.
 #[inline(always)]
 fn rounded(value: f32) -> i16 {
-    (value + 12_582_912.0).to_bits() as i16
+    (value + ROUNDER).to_bits() as i16
 }
 
 impl Sketched {
@@ -54,7 +57,7 @@ impl Sketched {
             exact: vec![0.0; units * inputs],
             sketch: vec![Chunk::default(); inputs * width],
             middles: vec![0.0; units],
-            steps: vec![0.0; units],
+            steps: vec![f32::MIN_POSITIVE; units],
             inputs,
 
             sums: vec![[0; LANES]; 2 * width],
@@ -94,8 +97,9 @@ impl Sketched {
             HEADROOM * f32::from_bits(vectorized!(_simd => bits.fold(0, i32::max)).cast_unsigned())
         };
         let (above, below) = (largest(1.0), largest(-1.0));
-        self.middles[unit] = above / 2.0 - below / 2.0;
-        self.steps[unit] = (above / 254.0 + below / 254.0).max(f32::MIN_POSITIVE);
+        let step = (above / 253.0 + below / 253.0).max(f32::MIN_POSITIVE);
+        (self.steps[unit], self.middles[unit]) =
+            (step, step * ((above / 2.0 - below / 2.0) / step).round());
         self.sketch_each(unit, (0..self.inputs).map(|input| (input, ())), |_, ()| {});
     }
 
@@ -110,21 +114,23 @@ impl Sketched {
         let (lane, is_upper) = (unit % LANES, unit % (2 * LANES) >= LANES);
         let (sketch, width) = (&mut self.sketch[unit / (2 * LANES)..], self.sums.len() / 2);
         let weights = &mut self.exact[unit * self.inputs..][..self.inputs];
-        let (middle, per_step, mut furthest) = (self.middles[unit], 1.0 / self.steps[unit], 0);
+        // The middle is a whole number of steps, so one addition takes it off and rounds.
+        let per_step = 1.0 / self.steps[unit];
+        let (shift, mut furthest) = (ROUNDER - (self.middles[unit] * per_step).round(), 0);
         for (input, by) in inputs {
             change(&mut weights[input], by);
-            let steps = (weights[input] - middle) * per_step;
-            let (word, byte) =
-                (&mut sketch[input * width].0[lane], i16::from(rounded(steps) as i8));
+            let byte =
+                (weights[input] * per_step + shift).to_bits().wrapping_sub(ROUNDER.to_bits());
+            furthest = furthest.max(byte.wrapping_add(127));
+            let (word, byte) = (&mut sketch[input * width].0[lane], i16::from(byte as i8));
             let lower = i16::from(*word as i8);
             *word = if is_upper {
                 (byte << 8).wrapping_add(lower)
             } else {
                 word.wrapping_sub(lower).wrapping_add(byte)
             };
-            furthest = furthest.max(steps.to_bits() << 1);
         }
-        f32::from_bits(furthest >> 1) < 127.4
+        furthest <= 2 * 127
     }
 
     /// For each unit: its factor times its weights · `input`, and the most by which that is off.
