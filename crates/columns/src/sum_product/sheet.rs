@@ -97,38 +97,24 @@ impl SumProduct {
 
     #[inline(never)]
     fn fire_states<const N: usize, const PAIRS: usize>(&mut self, group: &mut Group) {
-        let (columns, first) = (group.columns, group.first);
-        let unbroken = columns.len() > 2
-            && columns[columns.len() - 1].wrapping_sub(columns[0]) as usize + 1 == columns.len();
         vectorized!(simd => {
-                    let mut sheet = Sheet::<_, N, PAIRS> {
-                        simd,
-                        places: &self.places,
-                        vectors: &self.vectors,
-                        couplings: self.couplings.all(),
-                        beliefs: &mut self.beliefs,
-                        rows: group.rows,
-                        columns,
-                        values: mem::take(&mut group.values),
-                    };
-                    while let Some(&column) = sheet.columns.first()
-                        && let index = column as usize - first
-                        && let Shape { states, neighbours } = sheet.places[index].shape
-                        && usize::from(states) == N
-                        && match neighbours {
-                            2 if unbroken => sheet.fire_run::<2>(index),
-                            4 if unbroken => sheet.fire_run::<4>(index),
-                            3 => sheet.fire_one::<3>(index, 3),
-        4 => sheet.fire_one::<4>(index, 4),
-                            degree => sheet.fire_one::<DEGREE>(index, degree.into()),
-                        }
-                    {}
-                    (group.columns, group.values) = (sheet.columns, sheet.values);
-                });
+            let mut sheet = Sheet::<_, N, PAIRS> {
+                simd,
+                places: &self.places,
+                vectors: &self.vectors,
+                couplings: self.couplings.all(),
+                beliefs: &mut self.beliefs,
+                rows: group.rows,
+                columns: group.columns,
+                values: mem::take(&mut group.values),
+            };
+            sheet.fire_all(group.first);
+            (group.columns, group.values) = (sheet.columns, sheet.values);
+        });
     }
 }
 
-/// What is left of a group, and the parts of the block that it needs, where registers can hold them.
+/// What is left of a group, and what it needs of the block, where registers can hold them.
 struct Sheet<'a, 'b, S, const N: usize, const PAIRS: usize> {
     simd: S,
     places: &'b [Places],
@@ -141,6 +127,27 @@ struct Sheet<'a, 'b, S, const N: usize, const PAIRS: usize> {
 }
 
 impl<S: Simd, const N: usize, const PAIRS: usize> Sheet<'_, '_, S, N, PAIRS> {
+    /// Fires for as long as it can. The block's columns are numbered from `first`.
+    #[inline(always)]
+    fn fire_all(&mut self, first: usize) {
+        let unbroken = match *self.columns {
+            [start, _, .., end] => end.wrapping_sub(start) as usize + 1 == self.columns.len(),
+            _ => false,
+        };
+        while let Some(&column) = self.columns.first()
+            && let index = column as usize - first
+            && let Shape { states, neighbours } = self.places[index].shape
+            && usize::from(states) == N
+            && match neighbours {
+                2 if unbroken => self.fire_run::<2>(index),
+                4 if unbroken => self.fire_run::<4>(index),
+                3 => self.fire_one::<3>(index, 3),
+                4 => self.fire_one::<4>(index, 4),
+                degree => self.fire_one::<DEGREE>(index, degree.into()),
+            }
+        {}
+    }
+
     /// Fires the next column, which is at `index`. Returns whether it could.
     #[inline(always)]
     fn fire_one<const ROOM: usize>(&mut self, index: usize, degree: usize) -> bool {

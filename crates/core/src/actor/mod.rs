@@ -72,7 +72,7 @@ pub trait Kind: Any + Debug + Send + Sync {
         false
     }
 
-    /// Whether a column does nothing but send what it is clamped to. Training may then do that for it.
+    /// Whether a column only sends what it is clamped to. Training may then do that for it.
     fn relays(&self) -> bool {
         false
     }

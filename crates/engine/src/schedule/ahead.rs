@@ -1,8 +1,8 @@
 //! Fires columns ahead of their turn, for the schedules that take one at a time.
 //!
-//! A lone firing at a scattered address waits for memory and misleads the processor. So the next few
-//! columns fire as a group, and are committed when their turns come. One whose input has changed by
-//! then is taken back and fires again. The results are those of firing in turn.
+//! A lone firing at a scattered address waits for memory and misleads the processor. So the next
+//! few columns fire as a group, and are committed when their turns come. One whose input has changed
+//! by then is taken back and fires again. The results are those of firing in turn.
 
 use std::iter::zip;
 
@@ -76,11 +76,22 @@ impl Ahead {
         &mut self,
         shard: &mut Shard,
         queue: &mut impl Queue,
-        mut turns: usize,
+        turns: usize,
     ) -> Result<(), Failure> {
         if self.most < 2 || shard.scope.is_some() || !shard.is_narrow() {
             return serve_singly(shard, queue, turns);
         }
+        let served = self.serve_ahead(shard, queue, turns);
+        self.take_back(shard, self.served);
+        served
+    }
+
+    fn serve_ahead(
+        &mut self,
+        shard: &mut Shard,
+        queue: &mut impl Queue,
+        mut turns: usize,
+    ) -> Result<(), Failure> {
         let mut pause = 0;
         while turns > 0
             && let Some(column) = queue.peek()
@@ -107,7 +118,6 @@ impl Ahead {
                 (turns, pause) = (turns - 1, pause.saturating_sub(1));
             }
         }
-        self.take_back(shard, self.served);
         Ok(())
     }
 

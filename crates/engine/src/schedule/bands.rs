@@ -24,7 +24,7 @@ pub struct Band {
 }
 
 impl Band {
-    /// Those of a shard that pay, in order. Wide messages would lose more by being read out of order.
+    /// Those of a shard that pay, in order. Wide messages lose too much by being read out of turn.
     pub fn all(shard: &Shard) -> Vec<Band> {
         let blocks =
             shard.blocks.iter().filter(|_| shard.is_narrow()).map(|placed| placed.columns.clone());

@@ -154,47 +154,55 @@ impl Shard {
 
     /// The same for a [regular width](Self::regular_width) of `N`, with an output in each lane.
     fn judge_regular<const N: usize>(&self, columns: &[u32], draft: &mut Draft) {
-        vectorized!(simd => {
-            let (heads, sent, written) = (&self.wiring.heads[..], &self.messages[..], &draft.values[..]);
-            let places = &mut draft.moved.places[..];
-            let (changes, tolerance) = (&mut draft.moved.changes[..places.len()], self.tolerance);
-            let steps = u64x4::from_fn(simd, |lane| Place::new(lane, N * lane).0);
-            let (lanes, zero) = (i64x4::from_fn(simd, |lane| lane as i64), f64x4::splat(simd, 0.0));
-            let (mut start, mut count) = (0u32, 0u32);
-            for (&column, firing) in zip(columns, &mut draft.firings[1..]) {
-                let (end, mut next) = (heads[column as usize + 1].output, heads[column as usize].output);
-                let (before, mut most, mut total) = (count, zero, zero);
-                while next < end {
-                    let (output, at, listed) = (next as usize, start as usize, count as usize);
-                    let (new, old) = (&written[at..at + 4 * N], &sent[N * output..N * output + 4 * N]);
-                    let own = lanes.simd_lt(i64::from(end - next));
-                    let (mut change, mut moved) = (zero, mask64x4::splat(simd, false));
-                    for state in 0..N {
-                        let (mut news, mut olds, mut allowed) = ([0.0; 4], [0.0; 4], [0.0; 4]);
-                        for lane in 0..4 {
-                            (news[lane], olds[lane]) = (new[N * lane + state], old[N * lane + state]);
-                            allowed[lane] = allowance(news[lane], olds[lane], Payload::Distribution, tolerance);
-                        }
-                        let gap = f64x4::load_array(simd, news) - f64x4::load_array(simd, olds);
-                        let gap = own.select(gap.abs(), zero);
-                        moved |= gap.simd_gt(f64x4::load_array(simd, allowed));
-                        (change, total) = (change.max(gap), total + gap);
+        vectorized!(simd => self.judge_in_lanes::<_, N>(simd, columns, draft));
+    }
+
+    #[inline(always)]
+    fn judge_in_lanes<S: Simd, const N: usize>(&self, simd: S, columns: &[u32], draft: &mut Draft) {
+        let (heads, sent, written) =
+            (&self.wiring.heads[..], &self.messages[..], &draft.values[..]);
+        let places = &mut draft.moved.places[..];
+        let (changes, tolerance) = (&mut draft.moved.changes[..places.len()], self.tolerance);
+        let steps = u64x4::from_fn(simd, |lane| Place::new(lane, N * lane).0);
+        let (lanes, zero) = (i64x4::from_fn(simd, |lane| lane as i64), f64x4::splat(simd, 0.0));
+        let (mut start, mut count) = (0u32, 0u32);
+        for (&column, firing) in zip(columns, &mut draft.firings[1..]) {
+            let (end, mut next) =
+                (heads[column as usize + 1].output, heads[column as usize].output);
+            let (before, mut most, mut total) = (count, zero, zero);
+            while next < end {
+                let (output, at, listed) = (next as usize, start as usize, count as usize);
+                let (new, old) = (&written[at..at + 4 * N], &sent[N * output..N * output + 4 * N]);
+                let own = lanes.simd_lt(i64::from(end - next));
+                let (mut change, mut moved) = (zero, mask64x4::splat(simd, false));
+                for state in 0..N {
+                    let (mut news, mut olds, mut allowed) = ([0.0; 4], [0.0; 4], [0.0; 4]);
+                    for lane in 0..4 {
+                        (news[lane], olds[lane]) = (new[N * lane + state], old[N * lane + state]);
+                        allowed[lane] =
+                            allowance(news[lane], olds[lane], Payload::Distribution, tolerance);
                     }
-                    let (place, bits) = (steps + Place::new(output, at).0, change.to_bits());
-                    place.compress(moved).store_slice(&mut places[listed..listed + 4]);
-                    f64x4::from_bits(bits.compress(moved)).store_slice(&mut changes[listed..listed + 4]);
-                    count += moved.to_bitmask().count_ones();
-                    (start, next, most) = (start + N as u32 * (end - next).min(4), next + 4, most.max(change));
+                    let gap = f64x4::load_array(simd, news) - f64x4::load_array(simd, olds);
+                    let gap = own.select(gap.abs(), zero);
+                    moved |= gap.simd_gt(f64x4::load_array(simd, allowed));
+                    (change, total) = (change.max(gap), total + gap);
                 }
-                // A maximum loses NaN, and a sum does not.
-                let is_finite = total.simd_lt(f64::INFINITY).all_true();
-                if !is_finite {
-                    hint::cold_path();
-                    (count, most) = (before, f64x4::splat(simd, f64::INFINITY));
-                }
-                *firing = Firing { end: count as usize, change: most.reduce_max() };
+                let (place, bits) = (steps + Place::new(output, at).0, change.to_bits());
+                place.compress(moved).store_slice(&mut places[listed..listed + 4]);
+                f64x4::from_bits(bits.compress(moved))
+                    .store_slice(&mut changes[listed..listed + 4]);
+                count += moved.to_bitmask().count_ones();
+                (start, next, most) =
+                    (start + N as u32 * (end - next).min(4), next + 4, most.max(change));
             }
-        });
+            // A maximum loses NaN, and a sum does not.
+            let is_finite = total.simd_lt(f64::INFINITY).all_true();
+            if !is_finite {
+                hint::cold_path();
+                (count, most) = (before, f64x4::splat(simd, f64::INFINITY));
+            }
+            *firing = Firing { end: count as usize, change: most.reduce_max() };
+        }
     }
 }
 

@@ -59,7 +59,6 @@ impl Sketched {
             middles: vec![0.0; units],
             steps: vec![f32::MIN_POSITIVE; units],
             inputs,
-
             sums: vec![[0; LANES]; 2 * width],
             totals: vec![[0.0; LANES]; 2 * width],
         }
@@ -141,26 +140,34 @@ impl Sketched {
         products: &mut [f32],
         errors: &mut [f32],
     ) {
-        vectorized!(simd => {
-            self.totals.fill([0.0; LANES]);
-            let (mut total, mut lost, mut error) = (0.0, 0.0, 0.0);
-            // A byte is off by half a step, and the exact product has its own rounding.
-            let off = 0.51 + 512.0 * f32::EPSILON * input.len() as f32;
-            for (indices, values) in zip(input.indices().chunks(PILE), input.values().chunks(PILE)) {
-                let (sum, size, grain) = self.add_pile(simd, indices, values);
-                // A term loses up to a grain, and rounding its input a quarter either way.
-                let grains = grain * indices.len() as f32;
-                (total, lost, error) = (total + sum, lost + grains / 2.0, error + 0.76 * grains + off * size);
-            }
-            let units = self.steps.len();
-            let (middles, steps, totals) = (&self.middles[..units], &self.steps[..units], &self.totals.as_flattened()[..units]);
-            let (factors, products, errors) = (&factors[..units], &mut products[..units], &mut errors[..units]);
-            for unit in 0..units {
-                let (factor, step) = (factors[unit], steps[unit]);
-                products[unit] = factor * (middles[unit] * total + step * (totals[unit] + lost));
-                errors[unit] = factor * step * error;
-            }
+        let (total, lost, error) = vectorized!(simd => self.add_piles(simd, input));
+        let (units, totals) = (self.steps.len(), self.totals.as_flattened());
+        let (middles, steps, totals) = (&self.middles[..units], &self.steps[..], &totals[..units]);
+        let (products, errors) = (&mut products[..units], &mut errors[..units]);
+        vectorized!(_simd => for (unit, factor) in factors[..units].iter().enumerate() {
+            let (middle, step) = (middles[unit], steps[unit]);
+            products[unit] = factor * (middle * total + step * (totals[unit] + lost));
+            errors[unit] = factor * step * error;
         });
+    }
+
+    /// Makes the totals the products of `input` with the bytes. Returns the sum of its values, and
+    /// in steps what the totals have lost on average and the most by which they are then off.
+    #[inline(always)]
+    fn add_piles<S: Simd>(&mut self, simd: S, input: &Sparse) -> (f32, f32, f32) {
+        self.totals.fill([0.0; LANES]);
+        let (mut total, mut lost, mut error) = (0.0, 0.0, 0.0);
+        // A byte is off by half a step, and the exact product has its own rounding.
+        let off = 0.51 + 512.0 * f32::EPSILON * input.len() as f32;
+        for (indices, values) in zip(input.indices().chunks(PILE), input.values().chunks(PILE)) {
+            let (sum, size, grain) = self.add_pile(simd, indices, values);
+            // A term loses up to a grain, and rounding its input a quarter either way.
+            let grains = grain * indices.len() as f32;
+            total += sum;
+            lost += grains / 2.0;
+            error += 0.76 * grains + off * size;
+        }
+        (total, lost, error)
     }
 
     /// Adds the bytes of some rows, each times its value, to the totals. Returns the sum of the
@@ -239,7 +246,6 @@ fn add_rows<S: Simd>(
         let mut running = sums[at].map(|sums| i16x16::load_array(simd, sums));
         for row in 0..STREAMS {
             let words = i16x16::load_array_ref(simd, &rows[row][at].0);
-
             running[0] += upper_product(words << 8, values[row]);
             running[1] += upper_product(words, values[row]);
         }

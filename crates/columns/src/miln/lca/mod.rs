@@ -114,7 +114,7 @@ impl Lca {
         self.learners.unwrap_or(self.winners())
     }
 
-    /// Whether weights on so many inputs are sketched, where they are private and nothing feeds back.
+    /// Whether private weights on so many inputs are sketched, unless the layer feeds back.
     fn may_sketch(&self, inputs: usize) -> bool {
         // The sigmoid needs every match.
         !self.sigmoid
