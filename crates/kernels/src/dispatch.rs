@@ -1,4 +1,4 @@
-//! Chooses the instruction set once, at run time. The only processor-specific code lives here.
+//! Chooses the instruction set once, at run time.
 
 use std::sync::LazyLock;
 

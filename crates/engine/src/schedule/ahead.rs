@@ -86,6 +86,7 @@ impl Ahead {
         served
     }
 
+    #[inline(always)]
     fn serve_ahead(
         &mut self,
         shard: &mut Shard,
