@@ -102,7 +102,7 @@ pub struct SumProduct {
     /// Each column's `o · p`, not normalised.
     beliefs: Vec<f64>,
     /// Those of the columns that fired ahead of their turn, from before they did.
-    remembered: Vec<[f64; sheet::WIDEST]>,
+    remembered: Vec<[f64; sheet::SHORT]>,
     tables: Vec<FullTable>,
     /// The tables of the columns that own several.
     table_lists: Vec<Vec<usize>>,

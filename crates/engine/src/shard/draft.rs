@@ -132,6 +132,11 @@ impl Shard {
     /// Lists the outputs that moved, with no branch on the messages, since no processor could
     /// predict them.
     fn judge(&self, columns: &[u32], draft: &mut Draft) {
+        vectorized!(simd => self.judge_each(simd, columns, draft));
+    }
+
+    #[inline(always)]
+    fn judge_each<S: Simd>(&self, simd: S, columns: &[u32], draft: &mut Draft) {
         let (places, changes) = (&mut draft.moved.places[..], &mut draft.moved.changes[..]);
         let (mut start, mut count) = (0, 0);
         for (&column, firing) in zip(columns, &mut draft.firings[1..]) {
@@ -141,7 +146,7 @@ impl Shard {
             {
                 let (new, old) =
                     (&draft.values[start..start + slot.width()], &self.messages[slot.range()]);
-                let (change, has_moved) = compare_any(new, old, slot.payload(), self.tolerance);
+                let (change, has_moved) = compare_any(simd, new, old, slot.payload(), self.tolerance);
                 (places[count], changes[count]) = (Place::new(output, start).0, change);
                 (start, count) = (start + slot.width(), count + usize::from(has_moved));
                 most = change.to_bits().max(most);
@@ -208,7 +213,7 @@ impl Shard {
 
 /// The largest change in a message, and whether it is enough to send.
 #[inline(always)]
-fn compare_any(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f64, bool) {
+fn compare_any<S: Simd>(simd: S, new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f64, bool) {
     use Payload::{Distribution, Sparse, State};
     match (new.len(), payload) {
         (2, Distribution) => compare::<2>(new, old, Distribution, tolerance),
@@ -217,6 +222,7 @@ fn compare_any(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f
         (1, State) => ((new[0] - old[0]).abs(), new[0] != old[0]),
         (2, Sparse) => compare::<2>(new, old, Sparse, tolerance),
         (3, Sparse) => compare::<3>(new, old, Sparse, tolerance),
+        (5.., Distribution) => compare_fused(simd, new, old, tolerance),
         _ => compare_wide(new, old, payload, tolerance),
     }
 }
@@ -225,6 +231,25 @@ fn compare_any(new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f
 fn compare<const N: usize>(new: &[f64], old: &[f64], as_a: Payload, tolerance: f64) -> (f64, bool) {
     let (new, old) = (&new[..N], &old[..N]);
     (vector::largest_gap(new, old), has_moved(new, old, as_a, tolerance))
+}
+
+/// The last four entries overlap those before, which changes no maximum.
+#[inline(always)]
+fn compare_fused<S: Simd>(simd: S, new: &[f64], old: &[f64], tolerance: f64) -> (f64, bool) {
+    let (zero, last) = (f64x4::splat(simd, 0.0), new.len() - 4);
+    let (old, mut change, mut total, mut moved) = (&old[..new.len()], zero, zero, mask64x4::splat(simd, false));
+    for part in 0..new.len().div_ceil(4) {
+        let at = last.min(4 * part);
+        let (new, old, mut allowed) = (&new[at..at + 4], &old[at..at + 4], [0.0; 4]);
+        for lane in 0..4 {
+            allowed[lane] = allowance(new[lane], old[lane], Payload::Distribution, tolerance);
+        }
+        let gap = (f64x4::from_slice(simd, new) - f64x4::from_slice(simd, old)).abs();
+        moved |= gap.simd_gt(f64x4::load_array(simd, allowed));
+        (change, total) = (change.max(gap), total + gap);
+    }
+    let is_finite = total.simd_lt(f64::INFINITY).all_true();
+    (if is_finite { change.reduce_max() } else { f64::INFINITY }, moved.any_true())
 }
 
 #[inline(never)]

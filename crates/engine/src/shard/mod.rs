@@ -78,6 +78,8 @@ pub struct Shard {
     /// The width of every output, if all are distributions of one width with one reader each.
     /// Outputs and readers are then found by arithmetic.
     regular_width: Option<usize>,
+    /// Whether messages are long and too many for the cache, so that a group fetches them first.
+    is_bulky: bool,
     /// By lane; empty while no lane is damped or silent.
     treatments: Vec<Treatment>,
     /// Where runs of equal resting values stop in `messages`.
@@ -117,6 +119,7 @@ impl Shard {
             reports: Vec::new(),
             tolerance: network.settings().tolerance,
             regular_width: regular_width(&wiring),
+            is_bulky: is_bulky(&wiring),
             treatments: Vec::new(),
             rest: state::resting_runs(&wiring),
             batches: Vec::new(),
@@ -269,6 +272,10 @@ impl Shard {
         let placed = &mut self.blocks[self.wiring.heads[columns[0] as usize].block as usize];
         let (first, moment) = (placed.columns.start, &self.moment);
         let rows = rows(&self.wiring, first, &self.messages);
+        if self.is_bulky {
+            let inboxes = columns.iter().map(|&column| rows.inbox(column as usize - first));
+            inboxes.for_each(|inbox| inbox.iter().for_each(memory::prefetch_all));
+        }
         let fired =
             placed.block.fire_group(&mut Group { columns, first, moment, rows, values, reports });
         reports.iter_mut().for_each(|(column, _)| *column += first);
@@ -290,6 +297,13 @@ fn regular_width(wiring: &Wiring) -> Option<usize> {
             == (width, Payload::Distribution, 1)
     };
     wiring.outputs_of(0..wiring.columns()).all(is_regular).then_some(width)
+}
+
+fn is_bulky(wiring: &Wiring) -> bool {
+    const CACHED: usize = (8 << 20) / size_of::<f64>();
+    let outputs = &wiring.outputs[wiring.outputs_of(0..wiring.columns())];
+    wiring.len > CACHED.max(8 * wiring.inputs.len())
+        && outputs.iter().all(|output| output.slot.payload() == Payload::Distribution)
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use std::{mem, ops::Range};
 
 use isocortex_core::{actor::Failure, wiring::Output};
-use isocortex_kernels::{Width, vector, vectorized, with_width};
+use isocortex_kernels::{Width, memory, vector, vectorized, with_width};
 
 use super::{Shard, commit::damp, draft::has_moved};
 
@@ -38,6 +38,9 @@ impl Shard {
                 // Those out of scope repeat what they last sent.
                 let values = self.wiring.values_of(batch.clone());
                 written[values.clone()].copy_from_slice(&self.messages[values]);
+            }
+            if self.is_bulky {
+                memory::prefetch_all(&written[self.wiring.values_of(batch.clone())]);
             }
             let mut left = batch.clone();
             while let Some(run) = self.take_firing(&mut left) {

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::{f64x4, f64x8, prelude::*};
 
 use super::TILE;
 use crate::{vector, vectorized};
@@ -17,16 +17,7 @@ pub fn rows_added<'a>(
     products: &mut [f64],
 ) {
     vectorized!(simd => {
-        // A strip of the matrix stays in the nearest cache while every vector passes over it.
-        let mut left = 0;
-        while left + 12 <= width {
-            add_strip::<_, 3>(simd, (matrix, width), left, &weights, products);
-            left += 12;
-        }
-        while left + 4 <= width {
-            add_strip::<_, 1>(simd, (matrix, width), left, &weights, products);
-            left += 4;
-        }
+        let left = add_strips(simd, (matrix, width), &weights, products);
         for (index, product) in products.chunks_exact_mut(width).enumerate().filter(|_| left < width) {
             product[left..].fill(0.0);
             for (row, &weight) in zip(matrix.chunks_exact(width), weights(index)) {
@@ -36,19 +27,42 @@ pub fn rows_added<'a>(
     });
 }
 
+/// A strip of the matrix stays in the nearest cache while every vector passes over it. Returns where
+/// the strips end, which is the same on every processor.
 #[inline(always)]
-fn add_strip<'a, S: Simd, const WIDE: usize>(
+fn add_strips<'a, S: Simd>(
+    simd: S,
+    matrix: (&[f64], usize),
+    weights: &impl Fn(usize) -> &'a [f64],
+    products: &mut [f64],
+) -> usize {
+    let (mut left, end) = (0, matrix.1 / 4 * 4);
+    while left + 24 <= end && S::f64s::LEN == 8 {
+        left = add_strip::<S, f64x8<S>, 3>(simd, matrix, left, weights, products);
+    }
+    while left + 12 <= end {
+        left = add_strip::<S, f64x4<S>, 3>(simd, matrix, left, weights, products);
+    }
+    while left < end {
+        left = add_strip::<S, f64x4<S>, 1>(simd, matrix, left, weights, products);
+    }
+    left
+}
+
+/// Returns where the strip ends.
+#[inline(always)]
+fn add_strip<'a, S: Simd, V: SimdFloat<S, Element = f64>, const WIDE: usize>(
     simd: S,
     (matrix, width): (&[f64], usize),
     left: usize,
     weights: &impl Fn(usize) -> &'a [f64],
     products: &mut [f64],
-) {
+) -> usize {
     let (count, height) = (products.len() / width, matrix.len() / width);
     let tiled = count / TILE * TILE;
     for top in (0..tiled).step_by(TILE) {
         let weights = [0, 1, 2, 3].map(|row| weights(top + row));
-        add_tile::<S, TILE, WIDE>(
+        add_tile::<S, V, TILE, WIDE>(
             simd,
             (matrix, width, height),
             left,
@@ -57,7 +71,7 @@ fn add_strip<'a, S: Simd, const WIDE: usize>(
         );
     }
     for top in tiled..count {
-        add_tile::<S, 1, WIDE>(
+        add_tile::<S, V, 1, WIDE>(
             simd,
             (matrix, width, height),
             left,
@@ -65,10 +79,11 @@ fn add_strip<'a, S: Simd, const WIDE: usize>(
             &mut products[top * width..],
         );
     }
+    left + WIDE * V::LEN
 }
 
 #[inline(always)]
-fn add_tile<S: Simd, const TALL: usize, const WIDE: usize>(
+fn add_tile<S: Simd, V: SimdFloat<S, Element = f64>, const TALL: usize, const WIDE: usize>(
     simd: S,
     (matrix, width, height): (&[f64], usize, usize),
     left: usize,
@@ -76,19 +91,20 @@ fn add_tile<S: Simd, const TALL: usize, const WIDE: usize>(
     products: &mut [f64],
 ) {
     weights.iter_mut().for_each(|weights| *weights = &weights[..height]);
-    let mut sums = [[f64x4::splat(simd, 0.0); WIDE]; TALL];
+    let mut sums = [[V::splat(simd, 0.0); WIDE]; TALL];
     for row in 0..height {
-        let entries = matrix[row * width + left..][..4 * WIDE].as_chunks::<4>().0;
+        let entries = &matrix[row * width + left..][..V::LEN * WIDE];
         for tall in 0..TALL {
             for wide in 0..WIDE {
-                sums[tall][wide] = f64x4::load_array_ref(simd, &entries[wide])
+                sums[tall][wide] = V::from_slice(simd, &entries[V::LEN * wide..][..V::LEN])
                     .mul_add(weights[tall][row], sums[tall][wide]);
             }
         }
     }
     for tall in 0..TALL {
         for wide in 0..WIDE {
-            sums[tall][wide].store_slice(&mut products[tall * width + left + 4 * wide..][..4]);
+            let start = tall * width + left + V::LEN * wide;
+            sums[tall][wide].store_slice(&mut products[start..start + V::LEN]);
         }
     }
 }
@@ -106,7 +122,8 @@ pub fn rows_dotted<'a>(
     let (count, tiled) = (products.len() / height, products.len() / height / TILE * TILE);
     vectorized!(simd => {
         for top in (0..tiled).step_by(TILE) {
-            dot_rows(simd, (matrix, width, height), [0, 1, 2, 3].map(|row| vector(top + row)), &mut products[top * height..]);
+            let vectors = [0, 1, 2, 3].map(|row| vector(top + row));
+            dot_rows(simd, (matrix, width, height), vectors, &mut products[top * height..]);
         }
         for top in tiled..count {
             dot_rows(simd, (matrix, width, height), [vector(top)], &mut products[top * height..]);
@@ -121,27 +138,23 @@ fn dot_rows<S: Simd, const TALL: usize>(
     vectors: [&[f64]; TALL],
     products: &mut [f64],
 ) {
-    let tiled = height / 3 * 3;
-    for first in (0..tiled).step_by(3) {
-        dot_tile::<S, TALL, 3>(
-            simd,
-            (&matrix[first * width..], width, height),
-            vectors,
-            &mut products[first..],
-        );
+    let (mut first, from) = (0, |first: usize| (&matrix[first * width..], width, height));
+    while first + 5 <= height && S::f64s::LEN == 8 && TALL == TILE {
+        dot_tile::<S, f64x8<S>, TALL, 5>(simd, from(first), vectors, &mut products[first..]);
+        first += 5;
     }
-    for first in tiled..height {
-        dot_tile::<S, TALL, 1>(
-            simd,
-            (&matrix[first * width..], width, height),
-            vectors,
-            &mut products[first..],
-        );
+    while first + 3 <= height {
+        dot_tile::<S, f64x4<S>, TALL, 3>(simd, from(first), vectors, &mut products[first..]);
+        first += 3;
+    }
+    for first in first..height {
+        dot_tile::<S, f64x4<S>, TALL, 1>(simd, from(first), vectors, &mut products[first..]);
     }
 }
 
+/// Each sum runs in four lanes on every processor, so a register of eight serves two vectors.
 #[inline(always)]
-fn dot_tile<S: Simd, const TALL: usize, const ROWS: usize>(
+fn dot_tile<S: Simd, V: SimdFloat<S, Element = f64>, const TALL: usize, const ROWS: usize>(
     simd: S,
     (matrix, width, height): (&[f64], usize, usize),
     vectors: [&[f64]; TALL],
@@ -154,19 +167,20 @@ fn dot_tile<S: Simd, const TALL: usize, const ROWS: usize>(
     for tall in 0..TALL {
         lanes[tall] = &vectors[tall].as_chunks::<4>().0[..width / 4];
     }
-    let mut sums = [[f64x4::splat(simd, 0.0); ROWS]; TALL];
+    let (served, mut sums) = (V::LEN / 4, [[V::splat(simd, 0.0); ROWS]; TALL]);
     for at in 0..width / 4 {
-        for tall in 0..TALL {
-            let vector = f64x4::load_array_ref(simd, &lanes[tall][at]);
+        for set in 0..TALL / served {
+            let vectors = V::from_fn(simd, |lane| lanes[served * set + lane / 4][at][lane % 4]);
             for row in 0..ROWS {
-                sums[tall][row] =
-                    f64x4::load_array_ref(simd, &rows[row][at]).mul_add(vector, sums[tall][row]);
+                let entries = V::from_fn(simd, |lane| rows[row][at][lane % 4]);
+                sums[set][row] = entries.mul_add(vectors, sums[set][row]);
             }
         }
     }
     for tall in 0..TALL {
         for row in 0..ROWS {
-            products[tall * height + row] = sums[tall][row].reduce_sum();
+            let own = &sums[tall / served][row].as_slice()[4 * (tall % served)..][..4];
+            products[tall * height + row] = f64x4::from_slice(simd, own).reduce_sum();
         }
     }
     for at in width / 4 * 4..width {
@@ -185,7 +199,7 @@ mod tests {
 
     #[test]
     fn products_of_many_vectors_equal_those_of_one_at_a_time() {
-        for (height, width, count) in [(1, 1, 1), (5, 17, 6), (17, 5, 4), (33, 31, 9), (8, 24, 3)] {
+        for (height, width, count) in [(1, 1, 1), (5, 17, 6), (17, 5, 4), (33, 31, 9), (8, 24, 3), (13, 62, 5)] {
             let numbers: Vec<f64> = (0..1100).map(|i| Key::new(i).uniform()).collect();
             let (matrix, vector) =
                 (&numbers[..height * width], |index: usize| &numbers[7 * index..]);

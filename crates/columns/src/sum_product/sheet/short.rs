@@ -1,7 +1,6 @@
-//! Columns of few states that have only diagonal couplings, as in Ising and Potts sheets.
+//! Vectors too short to fill a register, so that four messages share one, a lane each.
 //!
-//! Their vectors are too short to fill a register, so four messages share one, a lane each. Those
-//! are one column's: that beats a lane per column by a fifth, and needs no four columns alike.
+//! Those are one column's: that beats a lane per column by a fifth, and needs no four columns alike.
 
 use std::{iter::zip, mem};
 
@@ -17,61 +16,28 @@ use isocortex_kernels::{
     vectorized,
 };
 
-use super::{
-    Column, Family, Places, SumProduct,
-    coupling::{Coupling, is_diagonal},
-};
-
-/// The most states that such a column has.
-pub const WIDEST: usize = 4;
-/// The most neighbours.
-const DEGREE: usize = 8;
-
-/// What decides the kernel of a column.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[repr(align(2))]
-pub struct Shape {
-    /// Zero for a column that belongs to no sheet.
-    pub states: u8,
-    neighbours: u8,
-}
-
-impl Shape {
-    /// That of a column with `inputs` inputs and these couplings.
-    pub fn of(column: &Column, inputs: usize, couplings: &[Coupling]) -> Self {
-        let fits = (2..=WIDEST).contains(&(column.states as usize))
-            && inputs <= DEGREE
-            && matches!(column.family, Family::Root)
-            && [inputs, couplings.len()] == [column.neighbours as usize; 2]
-            && couplings.iter().all(is_diagonal);
-        Shape { states: if fits { column.states as u8 } else { 0 }, neighbours: inputs as u8 }
-    }
-
-    #[inline(always)]
-    pub fn is_sheet(self) -> bool {
-        self.states > 0
-    }
-}
+use super::{Coupling, DEGREE, SHORT, Shape, SumProduct, is_safe, products};
+use crate::sum_product::Places;
 
 impl SumProduct {
-    /// Notes the beliefs of `columns`, as far as they belong to a sheet. Returns how far that is.
-    pub(super) fn remember_beliefs(
+    /// Notes the beliefs of `columns`, as far as they are short ones of a sheet. Returns how far that is.
+    pub(in crate::sum_product) fn remember_beliefs(
         &mut self,
         columns: impl ExactSizeIterator<Item = usize>,
     ) -> usize {
         let (all, vectors, beliefs) = (&self.places[..], &self.vectors[..], &self.beliefs[..]);
         let couplings = self.couplings.all();
-        self.remembered.resize(self.remembered.len().max(columns.len()), [0.0; WIDEST]);
+        self.remembered.resize(self.remembered.len().max(columns.len()), [0.0; SHORT]);
         let mut count = 0;
         for (column, remembered) in zip(columns, &mut self.remembered) {
             let Places { local, belief, first_coupling, shape } = all[column];
-            if !shape.is_sheet() {
+            if !shape.is_sheet() || shape.is_long() {
                 break;
             }
             memory::prefetch(vectors, local as usize);
             memory::prefetch(couplings, first_coupling as usize);
             memory::prefetch(couplings, first_coupling as usize + 3);
-            match beliefs.get(belief as usize..belief as usize + WIDEST) {
+            match beliefs.get(belief as usize..belief as usize + SHORT) {
                 Some(more) => remembered.copy_from_slice(more),
                 None => {
                     zip(remembered, &beliefs[belief as usize..]).for_each(|(to, from)| *to = *from)
@@ -82,21 +48,8 @@ impl SumProduct {
         count
     }
 
-    /// Fires the next columns of `group`, and returns whether there were any. It stops at one whose
-    /// product may have underflowed or is zero, which needs the general path.
-    #[inline(always)]
-    pub(super) fn fire_sheet(&mut self, shape: Shape, group: &mut Group) -> bool {
-        let before = group.columns.len();
-        match shape.states {
-            2 => self.fire_states::<2, 1>(group),
-            3 => self.fire_states::<3, 2>(group),
-            _ => self.fire_states::<4, 2>(group),
-        }
-        group.columns.len() < before
-    }
-
     #[inline(never)]
-    fn fire_states<const N: usize, const PAIRS: usize>(&mut self, group: &mut Group) {
+    pub(super) fn fire_short<const N: usize, const PAIRS: usize>(&mut self, group: &mut Group) {
         vectorized!(simd => {
             let mut sheet = Sheet::<_, N, PAIRS> {
                 simd,
@@ -213,19 +166,12 @@ fn fire<S: Simd, const N: usize, const PAIRS: usize, const ROOM: usize>(
     belief: &mut [f64],
     outputs: &mut [f64],
 ) -> bool {
-    let mut product = Short::<S, N, PAIRS>::load(simd, local);
-    let (degree, mut cavities, mut messages) = (inputs.len(), [product; ROOM], [product; ROOM]);
-    for (port, slot) in inputs.iter().enumerate() {
-        messages[port] = Short::load(simd, &sent[slot.offset()..slot.offset() + N]);
-        (cavities[port], product) = (product, product * messages[port]);
-    }
+    let (degree, load) = (inputs.len(), |numbers: &[f64]| Short::<S, N, PAIRS>::load(simd, numbers));
+    let message = |port: usize| load(&sent[inputs[port].offset()..inputs[port].offset() + N]);
+    let (product, cavities) = products::<_, ROOM>((load(local), load(&[1.0; N])), degree, message);
     product.store(belief);
     if !(product.all_reach(FLOOR) || is_safe(belief, local)) {
         return false;
-    }
-    let mut suffix = Short::load(simd, &[1.0; N]);
-    for port in (0..degree).rev() {
-        (cavities[port], suffix) = (cavities[port] * suffix, suffix * messages[port]);
     }
     for first in (0..ROOM).step_by(4).take_while(|&first| first < degree) {
         let ports = first..degree.min(first + 4);
@@ -242,11 +188,4 @@ fn fire<S: Simd, const N: usize, const PAIRS: usize, const ROOM: usize>(
         Lanes(states).store(&mut outputs[ports.start * N..ports.end * N]);
     }
     true
-}
-
-/// Whether a product is small only where the evidence is.
-#[inline(always)]
-fn is_safe(product: &[f64], local: &[f64]) -> bool {
-    product.iter().sum::<f64>() >= FLOOR
-        && zip(product, local).all(|(&product, &local)| product >= FLOOR * local)
 }
