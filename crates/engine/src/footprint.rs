@@ -75,7 +75,7 @@ impl Footprint {
         const NUMBER: f64 = size_of::<f64>() as f64;
         /// While wiring: the record of one end of a connection, and of its output.
         const END: f64 = 28.0;
-        /// A factor, with its scope and table, while a stimulus is sampled.
+        /// A factor, with its scope and table, while a Gibbs chain draws a stimulus.
         const FACTOR: f64 = 150.0;
         /// What a message on its way takes besides its numbers.
         const ENVELOPE: usize = 16;
@@ -119,8 +119,12 @@ impl Footprint {
             .events()
             .iter()
             .any(|event| matches!(&event.change, Change::Clamp(evidence) if evidence.is_sampled()));
-        let sampling =
-            if sampled { wiring + kinds + (columns + connections) * FACTOR } else { 0.0 };
+        let mixes = network.pathways().iter().any(|pathway| pathway.is_undirected());
+        let sampling = match (sampled, mixes) {
+            (false, _) => 0.0,
+            (true, false) => wiring + 2.0 * NUMBER * columns,
+            (true, true) => wiring + kinds + (columns + connections) * FACTOR,
+        };
         let bytes = kinds + ports + wiring.max(running + sampling);
         Footprint { columns: network.columns(), connections, messages, bytes, work }
     }

@@ -17,7 +17,8 @@ use crate::{
 };
 
 const FORMAT: &str = "isocortex-recording";
-const VERSION: u32 = 1;
+/// Version 1 lacks one of the moves of a `free` run, and reads as it is.
+const VERSION: u32 = 2;
 /// The most bytes that a recording may hold, once unzipped.
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -83,8 +84,9 @@ pub fn read<Order: DeserializeOwned>(path: &Path) -> Result<RecordedRun<Order>> 
     else {
         return Err(fault("this is not a recording".into()).help("`run --record FILE` makes one"));
     };
-    if version != VERSION {
-        let message = format!("the recording has version {version}; this release reads {VERSION}");
+    if !(1..=VERSION).contains(&version) {
+        let message =
+            format!("the recording has version {version}; this release reads 1 to {VERSION}");
         return Err(fault(message).help("use a newer release"));
     }
     let damaged = |cause: &dyn std::fmt::Display| fault(format!("damaged recording: {cause}"));
@@ -126,11 +128,11 @@ mod tests {
         }
         let path = folder.path().join("run.rec");
         let whole = std::fs::read(&path).unwrap();
-        let newer = br#"{"format": "isocortex-recording", "version": 2}"#;
+        let newer = br#"{"format": "isocortex-recording", "version": 3}"#;
         let cases = [
             (&whole[..whole.len() - 3], "unzip"),
             (b"()", "not a recording"),
-            (newer, "version 2"),
+            (newer, "version 3"),
         ];
         for (bytes, cause) in cases {
             std::fs::write(&path, bytes).unwrap();

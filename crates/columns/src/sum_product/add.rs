@@ -5,10 +5,11 @@ use isocortex_core::{
     actor::{Payload, Port, Role, Site},
     model::Table,
 };
-use isocortex_kernels::{Key, vector};
+use isocortex_kernels::{Key, memory, vector};
 
 use super::{
-    Column, Dependence, Family, FullTable, Places, SumProduct, Variable, shared_sum, sheet::Shape,
+    Column, Dependence, Family, FullTable, Places, SumProduct, Variable, shared_sum,
+    sheet::{SHORT, Shape},
 };
 use crate::{Rule, tables};
 
@@ -41,7 +42,6 @@ impl SumProduct {
             |_| ModelError::new("one shard cannot hold so many states").help("use more threads");
         let column = Column {
             states: states as u32,
-
             bias,
             parents: parents.len() as u32,
             children: count(|port| port.role == Role::Below && port.pathway.is_parental()),
@@ -54,12 +54,16 @@ impl SumProduct {
         let couplings = &self.couplings.all()[first_coupling as usize..];
         self.places.push(Places {
             local: bias,
-            belief: u32::try_from(self.beliefs.len()).map_err(too_big)?,
+            belief: u32::try_from(self.states).map_err(too_big)?,
             first_coupling,
             shape: Shape::of(&column, site.inputs.len(), couplings),
         });
         self.columns.push(column);
-        self.beliefs.resize(self.beliefs.len() + states, 1.0);
+        self.states += states;
+        if self.beliefs.len() < self.states + SHORT {
+            // Fresh zeros cost nothing until they are written, unlike a longer copy of the old.
+            self.beliefs = memory::zeros(2 * self.states + SHORT);
+        }
 
         let for_family = match family {
             Family::Table(table) => self.tables[table as usize].scratch(),
@@ -139,9 +143,12 @@ impl SumProduct {
     fn intern_vector(&mut self, values: &[f64]) -> u32 {
         // Past this many, vectors are drawn at random, and remembering them only costs memory.
         const REMEMBERED: usize = 1 << 12;
-        let hash = hash(0, values);
         let same =
             |&start: &usize| self.vectors.get(start..).is_some_and(|rest| rest.starts_with(values));
+        if let Some(last) = self.columns.last().filter(|last| same(&(last.bias as usize))) {
+            return last.bias;
+        }
+        let hash = hash(0, values);
         let start = self.known.get(&hash).copied().filter(same).unwrap_or_else(|| {
             self.vectors.extend(values);
             self.vectors.len() - values.len()

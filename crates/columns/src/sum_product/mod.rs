@@ -99,8 +99,12 @@ pub struct SumProduct {
     places: Vec<Places>,
     /// Biases and priors, and their products with evidence.
     vectors: Vec<f64>,
-    /// Each column's `o · p`, not normalised.
+    /// Each column's `o · p`, not normalised, or zeros until it fires. Then comes spare room.
     beliefs: Vec<f64>,
+    /// The states of all columns together.
+    states: usize,
+    /// Whether any column has fired since the last reset.
+    has_fired: bool,
     /// Those of the columns that fired ahead of their turn, from before they did.
     remembered: Vec<[f64; sheet::SHORT]>,
     tables: Vec<FullTable>,
@@ -172,6 +176,8 @@ impl SumProduct {
             places: Vec::new(),
             vectors: Vec::new(),
             beliefs: Vec::new(),
+            states: 0,
+            has_fired: false,
             remembered: Vec::new(),
             tables: Vec::new(),
             table_lists: Vec::new(),
@@ -191,11 +197,13 @@ impl Block for SumProduct {
     }
 
     fn fire(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+        self.has_fired = true;
         self.fire_batch(batch);
         Ok(())
     }
 
     fn fire_group(&mut self, group: &mut Group) -> Result<(), Failure> {
+        self.has_fired = true;
         while let Some(column) = group.peek() {
             let shape = self.places[column].shape;
             if !(shape.is_sheet() && self.fire_sheet(shape, group))
@@ -254,7 +262,9 @@ impl Block for SumProduct {
     }
 
     fn reset(&mut self, _: &Moment) {
-        self.beliefs.fill(1.0);
+        if std::mem::take(&mut self.has_fired) {
+            self.beliefs[..self.states].fill(0.0);
+        }
     }
 
     fn weights(&mut self, owner: Owner, visit: &mut Visitor) {

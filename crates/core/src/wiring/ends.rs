@@ -6,7 +6,7 @@ use super::{Partition, Span};
 use crate::{
     ModelError, Network,
     actor::{Port, Role, Site},
-    network::{Edge, Pathway},
+    network::{Edge, Pathway, Sheet},
 };
 
 /// Parents, children, other two-way ports, then one-way ports.
@@ -180,26 +180,37 @@ impl<'a> Ends<'a> {
         &self,
         mut visit: impl FnMut(usize, &Site) -> Result<(), E>,
     ) -> Result<(), E> {
-        let network = self.network;
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::<Port>::new());
-        for area in network.order().iter().map(|&area| &network.areas()[area]) {
+        let mut ports = Default::default();
+        for area in self.network.order().iter().map(|&area| &self.network.areas()[area]) {
             let span = &self.spans[area.id];
             for (column, index) in span.columns().zip(span.indices.clone()) {
-                inputs.clear();
-                outputs.clear();
-                let mut last_lane = None;
-                for end in &self.ends[self.of(column)] {
-                    inputs.extend(end.port(network, false).map(|(port, _)| port));
-                    if let Some((port, lane)) = end.port(network, true)
-                        && opens_output(&port, lane, &mut last_lane)
-                    {
-                        outputs.push(port);
-                    }
-                }
-                visit(column, &Site { network, area, index, inputs: &inputs, outputs: &outputs })?;
+                visit(column, &self.site(area, index, &mut ports))?;
             }
         }
         Ok(())
+    }
+
+    /// The site of a column of this shard. Its inputs and outputs are listed in `ports`.
+    pub fn site<'b>(
+        &self,
+        area: &'a Sheet,
+        index: usize,
+        ports: &'b mut [Vec<Port<'a>>; 2],
+    ) -> Site<'b> {
+        let (network, [inputs, outputs]) = (self.network, ports);
+        let column = self.spans[area.id].local(index).expect("the column is on this shard");
+        inputs.clear();
+        outputs.clear();
+        let mut last_lane = None;
+        for end in &self.ends[self.of(column)] {
+            inputs.extend(end.port(network, false).map(|(port, _)| port));
+            if let Some((port, lane)) = end.port(network, true)
+                && opens_output(&port, lane, &mut last_lane)
+            {
+                outputs.push(port);
+            }
+        }
+        Site { network, area, index, inputs, outputs }
     }
 }
 

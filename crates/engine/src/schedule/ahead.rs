@@ -191,7 +191,6 @@ impl Ahead {
     fn take_back(&mut self, shard: &mut Shard, first: usize) {
         for (place, column) in zip(first.., self.group.drain(first..)) {
             undo(shard, column, place);
-
             self.places[column as usize % TABLE] = NOWHERE;
         }
     }

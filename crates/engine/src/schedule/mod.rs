@@ -1,7 +1,6 @@
 //! Who fires when, and what happens to messages on the way.
 
 mod ahead;
-
 mod bands;
 mod free;
 mod random;

@@ -42,14 +42,15 @@ impl Queue for Round<'_> {
         Some(self.order[0])
     }
 
+    /// Any news may wake a column whose turn is next.
     #[inline(always)]
     fn is_upset_by(&self, _: f64) -> bool {
         true
     }
 
-    /// Any news may wake a column whose turn is next, so only one is ever asked for.
     #[inline(always)]
-    fn pop(&mut self, _: usize) {
+    fn pop(&mut self, count: usize) {
+        debug_assert_eq!(count, 1, "the front is upset after every turn");
         self.awake.remove(self.order[0] as usize);
         self.order = &self.order[1..];
     }

@@ -1,6 +1,6 @@
 //! From a draft to what is sent: the residual, damping and lesions.
 
-use std::{iter::zip, mem, ops::Range};
+use std::{iter::zip, ops::Range};
 
 use isocortex_core::{
     actor::{Activity, Failure, Payload},
@@ -69,7 +69,7 @@ impl Shard {
         self.draft(columns, &mut draft)?;
         self.heed(&mut draft.reports, |column| courier.wake(column, 1.0));
         self.commit(&mut draft, 0..columns.len(), columns, courier);
-        mem::forget(self.draft.replace(draft));
+        self.draft = Some(draft);
         Ok(())
     }
 
@@ -168,11 +168,10 @@ impl Shard {
     #[inline(never)]
     pub(super) fn silence_all(&self, columns: impl Iterator<Item = usize>, mut values: &mut [f64]) {
         for column in columns {
-            for output in &self.wiring.outputs[self.wiring.outputs_of(column..column + 1)] {
-                let (slot, message);
-                slot = output.slot;
-                (message, values) = values.split_at_mut(slot.width());
-                if self.treatments[output.lane as usize].silent {
+            let outputs = &self.wiring.outputs[self.wiring.outputs_of(column..column + 1)];
+            for &Output { slot, lane, .. } in outputs {
+                let message = values.split_off_mut(..slot.width()).expect("all was written");
+                if self.treatments[lane as usize].silent {
                     message.fill(slot.payload().rest(slot.width()));
                 }
             }

@@ -146,7 +146,8 @@ impl Shard {
             {
                 let (new, old) =
                     (&draft.values[start..start + slot.width()], &self.messages[slot.range()]);
-                let (change, has_moved) = compare_any(simd, new, old, slot.payload(), self.tolerance);
+                let (change, has_moved) =
+                    compare_any(simd, new, old, slot.payload(), self.tolerance);
                 (places[count], changes[count]) = (Place::new(output, start).0, change);
                 (start, count) = (start + slot.width(), count + usize::from(has_moved));
                 most = change.to_bits().max(most);
@@ -213,7 +214,13 @@ impl Shard {
 
 /// The largest change in a message, and whether it is enough to send.
 #[inline(always)]
-fn compare_any<S: Simd>(simd: S, new: &[f64], old: &[f64], payload: Payload, tolerance: f64) -> (f64, bool) {
+fn compare_any<S: Simd>(
+    simd: S,
+    new: &[f64],
+    old: &[f64],
+    payload: Payload,
+    tolerance: f64,
+) -> (f64, bool) {
     use Payload::{Distribution, Sparse, State};
     match (new.len(), payload) {
         (2, Distribution) => compare::<2>(new, old, Distribution, tolerance),
@@ -237,7 +244,8 @@ fn compare<const N: usize>(new: &[f64], old: &[f64], as_a: Payload, tolerance: f
 #[inline(always)]
 fn compare_fused<S: Simd>(simd: S, new: &[f64], old: &[f64], tolerance: f64) -> (f64, bool) {
     let (zero, last) = (f64x4::splat(simd, 0.0), new.len() - 4);
-    let (old, mut change, mut total, mut moved) = (&old[..new.len()], zero, zero, mask64x4::splat(simd, false));
+    let (old, mut change, mut total, mut moved) =
+        (&old[..new.len()], zero, zero, mask64x4::splat(simd, false));
     for part in 0..new.len().div_ceil(4) {
         let at = last.min(4 * part);
         let (new, old, mut allowed) = (&new[at..at + 4], &old[at..at + 4], [0.0; 4]);

@@ -13,7 +13,8 @@ pub use commit::Courier;
 pub use draft::Draft;
 use isocortex_core::{
     ModelError, Network,
-    actor::{Activity, Failure, Group, Moment, Payload, Rows},
+    actor::{Activity, Failure, Group, Moment, Payload, Rows, Site},
+    factor::Factor,
     model::Schedule,
     network::Sheet,
     wiring::{Delivery, Ends, Partition, Placed, Wiring},
@@ -203,6 +204,14 @@ impl Shard {
         let placed = &mut self.blocks[self.wiring.heads[column].block as usize];
         let first = placed.columns.start;
         (placed, column - first, rows(&self.wiring, first, &self.messages))
+    }
+
+    /// The factors that a column declares.
+    pub fn factors(&self, column: usize, site: &Site) -> Result<Vec<Factor>, ModelError> {
+        let placed = &self.blocks[self.wiring.heads[column].block as usize];
+        let undeclared =
+            || site.area.path().error(format!("`{}` declares no factors", site.area.name));
+        placed.block.factors(column - placed.columns.start, site).ok_or_else(undeclared)
     }
 
     /// The most columns of this one's block that fire at once.

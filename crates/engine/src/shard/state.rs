@@ -6,6 +6,7 @@ use isocortex_core::{
     wiring::{Slot, Wiring},
 };
 use isocortex_kernels::{Key, vector};
+use rayon::prelude::*;
 
 use super::{Shard, Treatment};
 
@@ -44,6 +45,18 @@ impl Shard {
     pub fn wake(&mut self, column: usize) {
         self.awake.insert(column);
         self.disturbed = true;
+    }
+
+    /// Has the system map a huge array of messages now, on several threads, or all if `None`. On a
+    /// virtual machine that can take longer than all the rest of wiring.
+    pub fn claim_memory(&mut self, threads: Option<usize>) {
+        const LEAST_SHARE: usize = (128 << 20) / size_of::<f64>();
+        let wanted = self.messages.len() / LEAST_SHARE;
+        if wanted > 1 && threads != Some(1) {
+            let threads = threads.unwrap_or_else(rayon::current_num_threads).clamp(1, wanted);
+            let share = self.messages.len().div_ceil(threads);
+            self.messages.par_chunks_mut(share).for_each(|part| vector::fill(part, 0.0));
+        }
     }
 
     /// Starts a sample: messages and columns go to rest, and all are awake. Evidence stays.

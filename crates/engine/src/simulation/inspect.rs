@@ -3,7 +3,6 @@
 use std::{iter::zip, ops::Range};
 
 use isocortex_core::{
-    ModelError,
     actor::{Owner, Visitor},
     factor::{Factor, FactorGraph},
     network::Sheet,
@@ -132,19 +131,7 @@ impl Simulation {
         let mut factors = Vec::new();
         for shard in &self.shards {
             Ends::new(network, &self.partition, shard.id, false)?.for_each_site(
-                |column, site| {
-                    let placed = &shard.blocks[shard.wiring.heads[column].block as usize];
-                    let undeclared = || {
-                        site.area.path().error(format!("`{}` declares no factors", site.area.name))
-                    };
-                    factors.extend(
-                        placed
-                            .block
-                            .factors(column - placed.columns.start, site)
-                            .ok_or_else(undeclared)?,
-                    );
-                    Ok::<_, ModelError>(())
-                },
+                |column, site| shard.factors(column, site).map(|own| factors.extend(own)),
             )?;
         }
         Ok(factors)

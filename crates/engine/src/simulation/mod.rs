@@ -78,7 +78,11 @@ impl Simulation {
     pub fn new(network: impl Into<Arc<Network>>, resources: &Resources) -> Result<Self, Error> {
         let network = network.into();
         let transport = Self::transport_for(&network, resources)?;
-        Self::over(network, transport)
+        let mut simulation = Self::blank(network, transport)?;
+        if let [shard] = &mut simulation.shards[..] {
+            shard.claim_memory(resources.threads);
+        }
+        simulation.started()
     }
 
     /// Requires room for `network`, and decides on its shards.
@@ -105,15 +109,19 @@ impl Simulation {
 
     /// Wires the shards of `network` that `transport` says are this process's.
     pub fn over(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
-        let mut simulation = Self::blank(network.clone(), transport)?;
-        if let Some(learned) = &network.model().learned {
-            learned.0.restore(&network, &mut simulation)?;
-        }
-        simulation.begin(Moment::default())?;
-        Ok(simulation)
+        Self::blank(network, transport)?.started()
     }
 
-    /// The same, with nothing learned and no sample begun.
+    fn started(mut self) -> Result<Self, Error> {
+        let network = self.network.clone();
+        if let Some(learned) = &network.model().learned {
+            learned.0.restore(&network, &mut self)?;
+        }
+        self.begin(Moment::default())?;
+        Ok(self)
+    }
+
+    /// A wired network with nothing learned and no sample begun.
     fn blank(network: Arc<Network>, transport: Arc<dyn Transport>) -> Result<Self, Error> {
         let world = transport.world();
         world.admit(&network)?;

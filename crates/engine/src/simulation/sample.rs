@@ -5,7 +5,8 @@
 
 use std::{mem, ops::Range};
 
-use isocortex_core::factor::Factor;
+use isocortex_core::{factor::Factor, wiring::Ends};
+use isocortex_kernels::Key;
 
 use super::Simulation;
 use crate::Error;
@@ -27,38 +28,66 @@ impl Simulation {
     }
 
     fn new_sample(&self) -> Result<Vec<usize>, Error> {
-        let (network, world) = (&*self.network, self.world);
-        let key = |column| {
-            let (area, index) = network.locate(column);
-            area.weight_key.with(u64::MAX).with(index as u64)
-        };
-        let mut graph = self.graph_of(self.own_factors()?);
-        let draws = graph.states.iter().enumerate();
-        let mut states: Vec<_> = draws.map(|(column, &count)| key(column).below(count)).collect();
-
-        let mut conditionals = graph.factors.iter().filter(|factor| factor.conditional).peekable();
-        let parents_first = self.turns(network.order().iter().copied());
-        self.take_turns(&parents_first, &mut states, |column, states| {
-            while let Some(factor) = conditionals.next_if(|factor| factor.owner() == column) {
-                states[column] = graph.draw(factor, states, key(column));
-            }
-        });
-        if world.all(graph.factors.iter().all(|factor| factor.conditional)) {
-            return Ok(states);
+        let (mut states, is_directed) = self.draw_parents_first()?;
+        if !self.world.all(is_directed) {
+            self.mix(&mut states)?;
         }
+        Ok(states)
+    }
 
-        graph = self.graph_of(self.with_neighbours(mem::take(&mut graph.factors)));
+    fn key(&self, column: usize) -> Key {
+        let (area, index) = self.network.locate(column);
+        area.weight_key.with(u64::MAX).with(index as u64)
+    }
+
+    /// A draw from the conditional factors, each dropped once it is used, and whether this rank's
+    /// columns have no others.
+    fn draw_parents_first(&self) -> Result<(Vec<usize>, bool), Error> {
+        let network = &*self.network;
+        network.check_joint()?;
+        let ends =
+            self.shards.iter().map(|shard| Ends::new(network, &self.partition, shard.id, false));
+        let ends = ends.collect::<Result<Vec<_>, _>>()?;
+        let graph = self.graph_of(Vec::new());
+        let draws = graph.states.iter().enumerate();
+        let mut states: Vec<_> =
+            draws.map(|(column, &count)| self.key(column).below(count)).collect();
+
+        let (mut ports, mut is_directed) = (Default::default(), Ok(true));
+        self.take_turns(
+            &self.turns(network.order().iter().copied()),
+            &mut states,
+            |column, states| {
+                let (area, index) = network.locate(column);
+                let (shard, local) = self.find(area, index).expect("a rank draws its own columns");
+                let factors =
+                    self.shards[shard].factors(local, &ends[shard].site(area, index, &mut ports));
+                for factor in factors.iter().flatten().filter(|factor| factor.conditional) {
+                    states[column] = graph.draw(factor, states, self.key(column));
+                }
+                if let Ok(so_far) = is_directed {
+                    is_directed =
+                        factors.map(|all| so_far && all.iter().all(|factor| factor.conditional));
+                }
+            },
+        );
+        Ok((states, is_directed?))
+    }
+
+    /// Runs a Gibbs chain from `states`.
+    fn mix(&self, states: &mut [usize]) -> Result<(), Error> {
+        let graph = self.graph_of(self.with_neighbours(self.own_factors()?));
         let mut touching = vec![Vec::new(); states.len()];
         for factor in &graph.factors {
             factor.scope.iter().for_each(|&column| touching[column].push(factor));
         }
-        let by_number = self.turns(0..network.areas().len());
+        let by_number = self.turns(0..self.network.areas().len());
         for sweep in 1..=MIXING_SWEEPS {
-            self.take_turns(&by_number, &mut states, |column, states| {
-                graph.redraw(column, &touching[column], states, key(column).with(sweep));
+            self.take_turns(&by_number, states, |column, states| {
+                graph.redraw(column, &touching[column], states, self.key(column).with(sweep));
             });
         }
-        Ok(states)
+        Ok(())
     }
 
     /// The columns of `areas`, in that order.

@@ -136,7 +136,8 @@ fn shared_tables_as_matrix_products_equal_private_copies() {
 
 #[test]
 fn a_sheet_has_the_same_bits_in_lanes_and_equals_dense_tables() {
-    for (states, radius) in [(2, 1.0), (3, 1.5), (4, 1.0)] {
+    for (states, radius) in [(2, 1.0), (3, 1.5), (4, 1.0), (5, 1.0), (7, 1.5), (8, 1.0), (33, 1.0)]
+    {
         let sheet = |coupling: &str| {
             model(&format!(
                 r#"(areas: {{"s": (grid: (5, 13), column: Bayes(states: {states}, random_field: 1))}},
@@ -151,6 +152,23 @@ fn a_sheet_has_the_same_bits_in_lanes_and_equals_dense_tables() {
         let beliefs = converged(&sheet("Potts(0.2)"));
         assert_close(&beliefs, &converged(&sheet(&format!("Table({table:?})"))), 1e-11);
         assert_eq!(run(&sheet("Potts(0.2)"), 7).1, beliefs);
+    }
+}
+
+#[test]
+fn a_sheet_survives_products_that_underflow() {
+    for states in [2, 3, 6, 9] {
+        let model = model(&format!(
+            r#"(areas: {{"hub": (column: Bayes(states: {states})),
+                         "for": (grid: (1, 4), column: Bayes(states: {states})),
+                         "against": (grid: (1, 4), column: Bayes(states: {states}))}},
+                links: [Lateral(between: ("for", "hub"), coupling: Ising(100)),
+                        Lateral(between: ("against", "hub"), coupling: Ising(100))])"#
+        ));
+        let mut expected = vec![0.0; states];
+        expected[..2].fill(0.5);
+        let beliefs = converged(&observing(&model, &[("for", "0"), ("against", "1")]));
+        assert_close(&beliefs[..1], &[expected], 1e-12);
     }
 }
 

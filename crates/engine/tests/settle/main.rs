@@ -1,5 +1,6 @@
 //! The engine and the probabilistic columns together, against independent answers.
 
+mod allocation;
 mod besom;
 mod exactness;
 mod miln;

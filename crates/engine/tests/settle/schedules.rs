@@ -1,7 +1,7 @@
 //! The delivery guarantees.
 
-use isocortex_core::model::{Lesion, Schedule, Start, Stimulus, Target};
-use isocortex_engine::{Outcome, Simulation, Until, Verdict};
+use isocortex_core::model::{Lesion, Schedule, Size, Start, Stimulus, Target};
+use isocortex_engine::{Move, Outcome, Simulation, Until, Verdict};
 
 use crate::support::*;
 
@@ -111,6 +111,25 @@ fn a_recorded_free_run_repeats_bit_for_bit() {
         let expected = (simulation.settle().unwrap(), beliefs(&simulation));
         let mut again = wire(&eventful(Schedule::Free), 4);
         again.replay(simulation.take_recording().unwrap()).unwrap();
+        assert_eq!((again.settle().unwrap(), beliefs(&again)), expected);
+    }
+}
+
+#[test]
+fn free_crosses_a_sheet_in_fronts_and_repeats_that_too() {
+    let mut model = under(&torus(0.3, 0.05), Schedule::Free, 1e-9);
+    model.areas[0].grid = Size { rows: 60, columns: 40 };
+    let swept = converged(&under(&model, Schedule::Sweep, 1e-9));
+    assert_eq!(converged(&model), swept);
+    for shards in [1, 2, 3] {
+        let mut simulation = wire(&model, shards);
+        simulation.record();
+        let expected = (simulation.settle().unwrap(), beliefs(&simulation));
+        assert_close(&expected.1, &swept, 1e-7);
+        let recording = simulation.take_recording().unwrap();
+        assert!(recording.stretches[0].iter().all(|moves| moves.contains(&Move::Cross)));
+        let mut again = wire(&model, shards);
+        again.replay(recording).unwrap();
         assert_eq!((again.settle().unwrap(), beliefs(&again)), expected);
     }
 }

@@ -199,7 +199,9 @@ mod tests {
 
     #[test]
     fn products_of_many_vectors_equal_those_of_one_at_a_time() {
-        for (height, width, count) in [(1, 1, 1), (5, 17, 6), (17, 5, 4), (33, 31, 9), (8, 24, 3), (13, 62, 5)] {
+        for (height, width, count) in
+            [(1, 1, 1), (5, 17, 6), (17, 5, 4), (33, 31, 9), (8, 24, 3), (13, 62, 5)]
+        {
             let numbers: Vec<f64> = (0..1100).map(|i| Key::new(i).uniform()).collect();
             let (matrix, vector) =
                 (&numbers[..height * width], |index: usize| &numbers[7 * index..]);

@@ -37,12 +37,7 @@ impl SumProduct {
             memory::prefetch(vectors, local as usize);
             memory::prefetch(couplings, first_coupling as usize);
             memory::prefetch(couplings, first_coupling as usize + 3);
-            match beliefs.get(belief as usize..belief as usize + SHORT) {
-                Some(more) => remembered.copy_from_slice(more),
-                None => {
-                    zip(remembered, &beliefs[belief as usize..]).for_each(|(to, from)| *to = *from)
-                }
-            }
+            remembered.copy_from_slice(&beliefs[belief as usize..belief as usize + SHORT]);
             count += 1;
         }
         count
@@ -166,7 +161,8 @@ fn fire<S: Simd, const N: usize, const PAIRS: usize, const ROOM: usize>(
     belief: &mut [f64],
     outputs: &mut [f64],
 ) -> bool {
-    let (degree, load) = (inputs.len(), |numbers: &[f64]| Short::<S, N, PAIRS>::load(simd, numbers));
+    let (degree, load) =
+        (inputs.len(), |numbers: &[f64]| Short::<S, N, PAIRS>::load(simd, numbers));
     let message = |port: usize| load(&sent[inputs[port].offset()..inputs[port].offset() + N]);
     let (product, cavities) = products::<_, ROOM>((load(local), load(&[1.0; N])), degree, message);
     product.store(belief);

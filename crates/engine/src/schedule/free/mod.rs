@@ -17,7 +17,7 @@ use protocol::{Line, Note, Work};
 use serde::{Deserialize, Serialize};
 use worker::{Desk, Limits, Worker};
 
-use super::{Scheduler, Step, refresh_mailboxes};
+use super::{Scheduler, Step, refresh_mailboxes, sweep::Sweep};
 use crate::{Error, shard::Shard, transport::Parcel};
 
 /// One thing that a shard's thread did. Files store it as a number.
@@ -28,6 +28,8 @@ pub enum Move {
     Open(u32),
     /// It fired the next few columns of its sweep.
     Fire,
+    /// It fired the rest of a band of a sheet.
+    Cross,
     /// It sent its pending messages to this shard.
     Pack(u32),
 }
@@ -36,6 +38,7 @@ impl From<Move> for u32 {
     fn from(made: Move) -> u32 {
         match made {
             Move::Fire => 0,
+            Move::Cross => u32::MAX,
             Move::Open(shard) => 2 * shard + 1,
             Move::Pack(shard) => 2 * shard + 2,
         }
@@ -46,6 +49,7 @@ impl From<u32> for Move {
     fn from(number: u32) -> Move {
         match number {
             0 => Move::Fire,
+            u32::MAX => Move::Cross,
             _ if number % 2 == 1 => Move::Open(number / 2),
             _ => Move::Pack(number / 2 - 1),
         }
@@ -67,7 +71,7 @@ impl Recording {
 }
 
 pub struct Free {
-    desks: Vec<Desk>,
+    desks: Vec<(Desk, Sweep)>,
     pub recording: Option<Recording>,
     /// Whether the recording is being followed, and not made.
     pub replaying: bool,
@@ -75,7 +79,8 @@ pub struct Free {
 
 impl Free {
     pub fn new(shards: &[Shard]) -> Self {
-        Free { desks: shards.iter().map(Desk::new).collect(), recording: None, replaying: false }
+        let desks = shards.iter().map(|shard| (Desk::new(shard), Sweep::new(shard))).collect();
+        Free { desks, recording: None, replaying: false }
     }
 }
 
@@ -178,7 +183,8 @@ fn follow(workers: &mut [Worker], moves: &[Vec<Move>]) -> bool {
                         Some(parcel) => worker.open(&parcel),
                         None => break,
                     },
-                    Move::Fire => _ = worker.advance(),
+                    Move::Fire => _ = worker.sweep_on(0),
+                    Move::Cross => _ = worker.sweep_on(usize::MAX),
                     Move::Pack(to) => {
                         let mut parcel = Parcel { from: me, ..Parcel::default() };
                         worker.pack(to as usize, &mut parcel);

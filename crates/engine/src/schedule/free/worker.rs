@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     bits::Bits,
-    schedule::sweep::Cursor,
+    schedule::sweep::{Sweep, Sweeping},
     shard::{Courier, Shard},
     transport::Parcel,
 };
@@ -59,12 +59,18 @@ impl Courier for Desk {
     }
 }
 
+impl Sweeping for Desk {
+    #[inline(always)]
+    fn awake(&mut self) -> &mut Bits {
+        &mut self.awake
+    }
+}
+
 pub struct Worker<'a> {
     shard: &'a mut Shard,
     desk: &'a mut Desk,
     limits: &'a Limits<'a>,
-    cursor: Cursor,
-    group: Vec<u32>,
+    sweep: &'a mut Sweep,
     moves: Option<Vec<Move>>,
     failure: Option<Failure>,
 }
@@ -72,19 +78,12 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     pub fn new(
         shard: &'a mut Shard,
-        desk: &'a mut Desk,
+        (desk, sweep): &'a mut (Desk, Sweep),
         limits: &'a Limits,
         records: bool,
     ) -> Self {
-        Worker {
-            cursor: Cursor::bottom(shard),
-            group: Vec::new(),
-            shard,
-            desk,
-            limits,
-            moves: records.then(Vec::new),
-            failure: None,
-        }
+        sweep.rewind(shard);
+        Worker { sweep, shard, desk, limits, moves: records.then(Vec::new), failure: None }
     }
 
     /// Returns the moves that it recorded.
@@ -100,37 +99,10 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Returns the number of firings, which is zero only if nothing is awake.
-    fn stint(&mut self) -> Result<usize, Failure> {
-        let (mut fired, mut turned) = (0, false);
-        while fired < STINT {
-            if self.cursor.next(self.shard, &mut self.desk.awake, STINT - fired, &mut self.group) {
-                fired += self.group.len();
-                self.shard.activate(&self.group, self.desk)?;
-            } else if fired > 0 || mem::replace(&mut turned, true) {
-                break;
-            } else {
-                self.cursor = Cursor::bottom(self.shard);
-                // The residual that is reported is that of the last sweep which fired.
-                if !self.desk.awake.is_empty() {
-                    self.shard.tally.residual = 0.0;
-                }
-            }
-        }
-        Ok(fired)
-    }
-}
-
-impl Work for Worker<'_> {
-    fn open(&mut self, parcel: &Parcel) {
-        self.record(Move::Open(parcel.from as u32));
-        self.shard.unpack(parcel);
-    }
-
-    fn advance(&mut self) -> Progress {
-        self.record(Move::Fire);
+    /// Goes on with the sweep: across a band of at `most` so many columns, or else for a stint.
+    pub fn sweep_on(&mut self, most: usize) -> Progress {
         mem::swap(&mut self.shard.awake, &mut self.desk.awake);
-        let fired = self.stint();
+        let fired = self.fire(most);
         mem::swap(&mut self.shard.awake, &mut self.desk.awake);
         let Limits { budget, spent, interrupt } = self.limits;
         match fired {
@@ -145,6 +117,41 @@ impl Work for Worker<'_> {
                 if halts { Progress::Halt } else { Progress::Busy }
             }
         }
+    }
+
+    /// Returns the number of firings, which is zero only if nothing is awake.
+    fn fire(&mut self, most: usize) -> Result<usize, Failure> {
+        let next = self.sweep.peek(&self.desk.awake).or_else(|| {
+            self.sweep.rewind(self.shard);
+            // The residual that is reported is that of the last sweep which fired.
+            self.sweep.peek(&self.desk.awake).inspect(|_| self.shard.tally.residual = 0.0)
+        });
+        if let Some(next) = next.filter(|_| most > 0)
+            && let fired @ 1.. = self.sweep.cross_band((next, most), self.shard, self.desk)?
+        {
+            self.record(Move::Cross);
+            return Ok(fired);
+        }
+        self.record(Move::Fire);
+        let mut fired = 0;
+        while fired < STINT
+            && let Some(next) = self.sweep.peek(&self.desk.awake)
+        {
+            fired += self.sweep.fire_wave((next, STINT - fired), self.shard, self.desk)?;
+        }
+        Ok(fired)
+    }
+}
+
+impl Work for Worker<'_> {
+    fn open(&mut self, parcel: &Parcel) {
+        self.record(Move::Open(parcel.from as u32));
+        self.shard.unpack(parcel);
+    }
+
+    fn advance(&mut self) -> Progress {
+        let left = self.limits.budget.saturating_sub(self.limits.spent.load(Relaxed));
+        self.sweep_on(left.try_into().unwrap_or(usize::MAX))
     }
 
     fn has_mail(&self, to: usize) -> bool {
