@@ -2,8 +2,8 @@
 
 use isocortex_core::{
     Network,
-    model::Schedule,
-    network::Change,
+    model::{Link, Node, Schedule, Table},
+    network::{Change, Sheet},
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
 };
 
@@ -115,18 +115,41 @@ impl Footprint {
             _ => stored + 4.0 * columns,
         };
         let wiring = 2.0 * connections * END + 16.0 * columns;
-        let sampled = network
-            .events()
-            .iter()
-            .any(|event| matches!(&event.change, Change::Clamp(evidence) if evidence.is_sampled()));
+        let evidence = || {
+            network.events().iter().filter_map(|event| match &event.change {
+                Change::Clamp(evidence) => Some(evidence),
+                Change::Silence(_) => None,
+            })
+        };
+        let sampled = evidence().any(|evidence| evidence.is_sampled());
         let mixes = network.pathways().iter().any(|pathway| pathway.is_undirected());
         let sampling = match (sampled, mixes) {
             (false, _) => 0.0,
             (true, false) => wiring + 2.0 * NUMBER * columns,
             (true, true) => wiring + kinds + (columns + connections) * FACTOR,
         };
-        let bytes = kinds + ports + wiring.max(running + sampling);
+        let mut observed = vec![0; network.areas().len()];
+        for evidence in evidence() {
+            let numbers = evidence.indices.len() * network.areas()[evidence.area].kind.size();
+            observed[evidence.area] = numbers.max(observed[evidence.area]);
+        }
+        let observed: f64 = observed.iter().map(|&numbers| numbers as f64 * NUMBER).sum();
+        let bytes = kinds + ports + wiring.max(running + sampling + observed);
         Footprint { columns: network.columns(), connections, messages, bytes, work }
+    }
+
+    /// The bytes that `network` holds itself, which count when each variable is described alone. A
+    /// simulation's come on top, and all simulations share these.
+    pub fn of_description(network: &Network) -> f64 {
+        /// The names of an item, their index, and its place in the file.
+        const NAMES: usize = 200;
+        let table = |table: Option<&Table>| table.map_or(0, |table| size_of_val(table.entries()));
+        // The model holds each as written, and the network holds a copy.
+        let nodes = network.model().nodes.values().map(|node| {
+            2 * size_of::<Node>() + size_of::<Sheet>() + NAMES + table(node.p.as_ref())
+        });
+        let links = network.model().links.len() * (2 * size_of::<Link>() + NAMES);
+        (nodes.sum::<usize>() + links + size_of_val(network.pathways())) as f64
     }
 
     /// A number of bytes in words, such as `1.5 GiB`.

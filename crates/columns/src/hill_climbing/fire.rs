@@ -166,6 +166,7 @@ impl HillClimbing {
                 let moves = luck.bits() & 1 == 0;
                 match fired.checked_sub(if self.random_start { HOLD } else { 0 }) {
                     None => (state, Activity::Restless),
+                    Some(step) if step < self.annealing && !moves => (state, Activity::Restless),
                     Some(step) if step < self.annealing => {
                         let cooled = step as f64 / self.annealing as f64;
                         let temperature = column.hottest * (COLDEST / column.hottest).powf(cooled);
@@ -173,7 +174,7 @@ impl HillClimbing {
                         chances.resize(column.states, 0.0);
                         softmax(&column.scores, temperature, chances);
                         (
-                            luck.choose(chances).filter(|_| moves).unwrap_or(state),
+                            luck.choose(chances).unwrap_or(state),
                             Activity::Restless,
                         )
                     }

@@ -61,6 +61,7 @@ impl Check {
         });
         let edges: Vec<u64> = edges.collect();
         let connections = edges.iter().sum();
+        let peak = footprint.bytes + Footprint::of_description(network);
 
         if self.model.json {
             let area = |area: &Sheet| {
@@ -74,7 +75,7 @@ impl Check {
             json.field("columns", columns)?;
             json.field("links", links)?;
             json.field("connections", connections)?;
-            json.field("memory_bytes", footprint.bytes as u64)?;
+            json.field("memory_bytes", peak as u64)?;
             division.iter().try_for_each(|division| division.write_json(&mut json))?;
             json.field(
                 "areas",
@@ -90,7 +91,7 @@ impl Check {
             counted(columns, "column"),
             counted(links, "link"),
             counted(connections, "connection"),
-            Footprint::human(footprint.bytes),
+            Footprint::human(peak),
         )?;
         division.iter().try_for_each(|division| division.write_text(out))?;
         write_areas(network, out)?;

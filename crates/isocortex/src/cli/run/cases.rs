@@ -32,9 +32,9 @@ pub fn run(
 ) -> Result<Status> {
     let Loaded { network, origin, .. } = loaded;
     let load_seconds = start.elapsed().as_secs_f64();
+    let resources = crate::resources(Some(1));
     let describe = |case: &Case, simulation: &mut Simulation, outcome: &Outcome| {
         let beliefs = Beliefs::new(selection, |area| simulation.beliefs(area));
-        let resources = crate::resources(Some(1));
         let found = explanation.search(network, &case.stimuli, outcome, registry, &resources);
         let found = found.map_err(|error| loaded.explain(error))?;
         let (mut text, explained) =
