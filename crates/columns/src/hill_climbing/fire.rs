@@ -173,10 +173,7 @@ impl HillClimbing {
                         let chances = &mut self.room.spare;
                         chances.resize(column.states, 0.0);
                         softmax(&column.scores, temperature, chances);
-                        (
-                            luck.choose(chances).unwrap_or(state),
-                            Activity::Restless,
-                        )
+                        (luck.choose(chances).unwrap_or(state), Activity::Restless)
                     }
                     _ if column.scores[best] <= column.scores[state] + LEAST_GAIN => {
                         (state, Activity::Settled)

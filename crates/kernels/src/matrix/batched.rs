@@ -5,7 +5,7 @@ use std::iter::zip;
 use fearless_simd::{f64x4, f64x8, prelude::*};
 
 use super::TILE;
-use crate::{vector, vectorized};
+use crate::vectorized;
 
 /// Writes row `i` of `products` as Σ `weights(i)[j]` · row `j` of `matrix`.
 ///
@@ -19,9 +19,9 @@ pub fn rows_added<'a>(
     vectorized!(simd => {
         let left = add_strips(simd, (matrix, width), &weights, products);
         for (index, product) in products.chunks_exact_mut(width).enumerate().filter(|_| left < width) {
-            product[left..].fill(0.0);
-            for (row, &weight) in zip(matrix.chunks_exact(width), weights(index)) {
-                vector::add_scaled(&mut product[left..], weight, &row[left..]);
+            for (at, product) in zip(left.., &mut product[left..]) {
+                let terms = zip(weights(index), matrix.chunks_exact(width));
+                *product = terms.fold(0.0, |sum, (weight, row)| sum + weight * row[at]);
             }
         }
     });
@@ -195,7 +195,7 @@ fn dot_tile<S: Simd, V: SimdFloat<S, Element = f64>, const TALL: usize, const RO
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Key, matrix::add_rows_and_dot};
+    use crate::{Key, matrix::add_rows_and_dot, vector};
 
     #[test]
     fn products_of_many_vectors_equal_those_of_one_at_a_time() {
