@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use crate::{
     Result,
     measure::{best_of, command, header, repository, short},
-    models::sheet,
+    models::{cases, sheet},
 };
 
 pub fn commands(scratch: &Path) -> Result {
@@ -15,8 +15,7 @@ pub fn commands(scratch: &Path) -> Result {
     for side in sides {
         fs::write(scratch.join(format!("{side}.ron")), sheet(side, 3, "SpinGlass(0.5)"))?;
     }
-    let cases: String = (0..100).map(|case| format!("{}\n", case % 3)).collect();
-    fs::write(scratch.join("cases.csv"), format!("\"sheet[1,1]\"\n{cases}"))?;
+    fs::write(scratch.join("cases.csv"), cases(100, 3))?;
     // Each with the largest side that it is tried on.
     let lines = [
         ("check N.ron", 100),

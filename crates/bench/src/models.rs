@@ -1,4 +1,4 @@
-//! Generated models, as RON.
+//! Generated models as RON, and evidence for them.
 
 /// A sheet with random fields and four neighbours per column.
 pub fn sheet(side: usize, states: usize, coupling: &str) -> String {
@@ -7,6 +7,12 @@ pub fn sheet(side: usize, states: usize, coupling: &str) -> String {
             areas: {{"sheet": (grid: {side}, column: Bayes(states: {states}, random_field: 0.5))}},
             links: [Lateral(within: "sheet", field: Radius(1), coupling: {coupling})])"#
     )
+}
+
+/// A CSV file of cases that observe one column of a [`sheet`].
+pub fn cases(count: usize, states: usize) -> String {
+    let rows: String = (0..count).map(|case| format!("{}\n", case % states)).collect();
+    format!("\"sheet[1,1]\"\n{rows}")
 }
 
 /// Two layers with the lower observed. Each child has three parents at random, so that the

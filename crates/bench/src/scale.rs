@@ -5,7 +5,7 @@ use std::{fs, hint::black_box, path::Path, time::Instant};
 use crate::{
     Result,
     measure::{Ran, best_of, command, header, number, repository, script, short},
-    models::{chain, sheet},
+    models::{cases, chain, sheet},
 };
 
 const GIB: f64 = (1u64 << 30) as f64;
@@ -97,6 +97,12 @@ pub fn threads(mnist: Option<&Path>, scratch: &Path) -> Result {
         Ok(command(scratch, &format!("study model.ron --seeds 100 --threads {threads}"), &[])?
             .seconds)
     })?;
+    fs::write(scratch.join("cases.csv"), cases(10_000, 2))?;
+    gain("`run` on 10,000 cases", |threads| {
+        let line =
+            format!("run model.ron --evidence cases.csv --only sheet[0,0] --threads {threads}");
+        Ok(command(scratch, &line, &[])?.seconds)
+    })?;
     if let Some(mnist) = mnist {
         let model = repository("examples/miln-mnist.ron");
         command(scratch, "train @ --data @ -o mnist.safetensors", &[&model, mnist])?;
@@ -124,7 +130,7 @@ pub fn million(python: Option<&Path>, scratch: &Path) -> Result {
         "`check`, GiB",
     ]);
     let mut connections = 0.0;
-    for (schedule, threads) in [("sweep", 1), ("sync", 1), ("sync", 2)] {
+    for (schedule, threads) in [("sweep", 2), ("sweep", 1), ("sync", 1), ("sync", 2)] {
         let options = format!("--set run.schedule={schedule} --threads {threads} --json");
         let checked = command(scratch, &format!("check @ {options}"), &[&model])?;
         connections = checked.number("connections");

@@ -1,6 +1,7 @@
 //! A worker's share of the columns and their messages. All schedules fire and commit through it.
 
 mod commit;
+mod compare;
 mod draft;
 mod mail;
 mod round;

@@ -5,7 +5,7 @@ use std::{mem, ops::Range};
 use isocortex_core::{actor::Failure, wiring::Output};
 use isocortex_kernels::{Width, memory, vector, vectorized, with_width};
 
-use super::{Shard, commit::damp, draft::has_moved};
+use super::{Shard, commit::damp, compare::has_moved};
 
 impl Shard {
     /// Writes what every column would send now, lesions allowed for, and sends none of it.

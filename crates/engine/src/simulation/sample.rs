@@ -54,23 +54,19 @@ impl Simulation {
             draws.map(|(column, &count)| self.key(column).below(count)).collect();
 
         let (mut ports, mut is_directed) = (Default::default(), Ok(true));
-        self.take_turns(
-            &self.turns(network.order().iter().copied()),
-            &mut states,
-            |column, states| {
-                let (area, index) = network.locate(column);
-                let (shard, local) = self.find(area, index).expect("a rank draws its own columns");
-                let factors =
-                    self.shards[shard].factors(local, &ends[shard].site(area, index, &mut ports));
-                for factor in factors.iter().flatten().filter(|factor| factor.conditional) {
-                    states[column] = graph.draw(factor, states, self.key(column));
-                }
-                if let Ok(so_far) = is_directed {
-                    is_directed =
-                        factors.map(|all| so_far && all.iter().all(|factor| factor.conditional));
-                }
-            },
-        );
+        let turns = self.turns(network.order().iter().copied());
+        self.take_turns(&turns, &mut states, |column, states| {
+            let (area, index) = network.locate(column);
+            let (shard, local) = self.find(area, index).expect("a rank draws its own columns");
+            let site = ends[shard].site(area, index, &mut ports);
+            let factors = self.shards[shard].factors(local, &site);
+            for factor in factors.iter().flatten().filter(|factor| factor.conditional) {
+                states[column] = graph.draw(factor, states, self.key(column));
+            }
+            if let Ok(so_far) = is_directed {
+                is_directed = factors.map(|all| so_far && all.iter().all(|it| it.conditional));
+            }
+        });
         Ok((states, is_directed?))
     }
 

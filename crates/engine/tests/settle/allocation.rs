@@ -1,7 +1,7 @@
-//! Settling works in the room that earlier samples left.
+//! What a simulation takes from the heap.
 
 use isocortex_core::model::Schedule;
-use isocortex_engine::Verdict;
+use isocortex_engine::{Footprint, Verdict};
 
 use crate::support::*;
 
@@ -31,4 +31,20 @@ fn a_second_settling_allocates_nothing() {
             assert!(made.count_total <= allowed, "{schedule} made {}", made.count_total);
         }
     }
+}
+
+#[test]
+fn the_estimate_counts_variables_that_are_described_one_by_one() {
+    let nodes: String = (0..4000).map(|at| format!(r#""{at}": (bias: [1, 2]),"#)).collect();
+    let link = |at| format!(r#"Lateral(between: ("{at}", "{}"), coupling: Potts(1)),"#, at + 1);
+    let links: String = (0..3999).map(link).collect();
+    let chain = model(&format!("(nodes: {{{nodes}}}, links: [{links}])"));
+    let mut estimate = 0.0;
+    let made = allocation_counter::measure(|| {
+        let simulation = wire(&chain, 1);
+        let network = simulation.network();
+        estimate = Footprint::of(network).bytes + Footprint::of_description(network);
+    });
+    let ratio = estimate / made.bytes_max as f64;
+    assert!((0.8..1.25).contains(&ratio), "{ratio}");
 }

@@ -101,10 +101,10 @@ fn add_tile<S: Simd, V: SimdFloat<S, Element = f64>, const TALL: usize, const WI
             }
         }
     }
-    for tall in 0..TALL {
-        for wide in 0..WIDE {
+    for (tall, sums) in sums.iter().enumerate() {
+        for (wide, sum) in sums.iter().enumerate() {
             let start = tall * width + left + V::LEN * wide;
-            sums[tall][wide].store_slice(&mut products[start..start + V::LEN]);
+            sum.store_slice(&mut products[start..start + V::LEN]);
         }
     }
 }

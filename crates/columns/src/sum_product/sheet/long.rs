@@ -1,6 +1,6 @@
 //! Vectors longer than a register, taken four states at a time.
 
-use std::mem;
+use std::{iter::zip, mem};
 
 use isocortex_core::actor::{Group, Inbox};
 use isocortex_kernels::{
@@ -47,8 +47,8 @@ fn fire<S: Simd, const ROOM: usize>(
 ) -> bool {
     let (n, degree) = (local.len(), inbox.len());
     let (whole, mut messages) = (n / 4 * 4, [local; ROOM]);
-    for port in 0..degree {
-        messages[port] = inbox.get_sized(port, n);
+    for (message, heard) in zip(&mut messages, inbox.iter_sized(n)) {
+        *message = heard;
     }
 
     let one = f64x4::splat(simd, 1.0);
