@@ -37,7 +37,7 @@ impl Trained {
     fn states(&mut self, area: &str, count: usize) -> [Array2<usize>; 2] {
         let network = self.simulation.network().clone();
         let (data, key) = (&network.model().data, network.weight_key());
-        let samples = Loader { data, key, labels: 0, states: &[], on_download: &|_| {} }
+        let samples = Loader { data, key, labels: &[], on_download: &|_| {} }
             .load(Part::Training)
             .unwrap()
             .unwrap();

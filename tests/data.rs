@@ -9,7 +9,7 @@ use std::{
 
 use isocortex::{
     formats::{
-        data::{Dataset, Loader, Part},
+        data::{Dataset, Label, Loader, Part},
         files::{Source, write_atomically},
         from_ron,
     },
@@ -24,7 +24,7 @@ use crate::{
 
 fn load(section: &str, part: Part) -> isocortex::Result<Dataset> {
     let data = &from_ron(&Source::new("data", format!("({section})")))?;
-    Ok(Loader { data, key: Key::new(1), labels: 1, states: &[], on_download: &|_| {} }
+    Ok(Loader { data, key: Key::new(1), labels: &[Label::Class(Vec::new())], on_download: &|_| {} }
         .load(part)?
         .unwrap())
 }
@@ -149,6 +149,46 @@ fn named_classes_stay_with_the_checkpoint_and_paths_follow_it() {
         .run("eval out/m.safetensors --data new.csv")
         .exits(1)
         .says(&["row 2", "unknown label `ferret`"]);
+}
+
+#[test]
+fn each_column_of_labels_is_numbered_by_itself() {
+    let model = r#"Network(
+        areas: {"in": (column: Input(shape: (1, 3))), "motor": (column: Readout(units: 8, rule: Mean))},
+        links: [Vertical(below: "in", above: "motor")],
+        data: (source: "d.csv", labels: ["colour", "size", "side", "weight"]),
+        training: (tasks: {
+            "colour": (area: "motor"),
+            "size": (area: "motor", offset: 2, label: 1),
+            "side": (area: "motor", offset: 5, label: 2),
+            "weight": (area: "motor", offset: 7, label: 3, real: true),
+        }),
+    )"#;
+    let sandbox = Sandbox::with("m.ron", model);
+    let header = "a,b,c,colour,size,side,weight\n";
+    let rows = ["1,0,0,red,big,1,-0.25\n", "0,1,0,blue,small,0,7.5\n", "0,0,1,red,mid,0,2\n"];
+    sandbox.write("d.csv", header.to_owned() + &rows.concat().repeat(9));
+    sandbox.run("train m.ron -o m.safetensors").exits(0);
+    // These rows alone would number the words otherwise.
+    sandbox.write("t.csv", [header, rows[2], rows[0]].concat());
+    let test = |task| {
+        sandbox
+            .run(&format!("eval m.safetensors --data t.csv --task {task} --json"))
+            .exits(0)
+            .json()
+    };
+    for (task, classes) in [
+        ("colour", &["blue", "red"][..]),
+        ("size", &["big", "mid", "small"]),
+        ("side", &["0", "1"]),
+    ] {
+        let tested = test(task);
+        assert_eq!((&tested["errors"], &tested["classes"]), (&0.into(), &classes.into()));
+    }
+    assert!(test("weight")["rmse"].as_f64().unwrap() < 1e-6);
+
+    sandbox.write("t.csv", header.to_owned() + "1,0,0,red,big,1,heavy\n");
+    sandbox.run("eval m.safetensors --data t.csv").exits(1).says(&["row 2", "not `heavy`"]);
 }
 
 #[test]

@@ -56,6 +56,35 @@ fn the_regression_beats_a_linear_fit() {
 }
 
 #[test]
+fn real_tasks_in_one_layer_learn_zeros_and_keep_what_they_learned() {
+    let model = r#"Network(
+        areas: {"in": (column: Input(shape: (1, 2))), "motor": (column: Readout(units: 2))},
+        links: [Vertical(below: "in", above: "motor")],
+        data: (source: "d.csv"),
+        training: (
+            tasks: {"p": (area: "motor", real: true), "q": (area: "motor", real: true, offset: 1, label: 1)},
+            phases: [(tasks: ["p"], epochs: 5), (tasks: ["q"], epochs: 5)],
+        ),
+    )"#;
+    let sandbox = Sandbox::with("m.ron", model);
+    sandbox.write("d.csv", "1,0,50,0\n1,0,50,4\n0,1,80,3\n".repeat(500));
+    sandbox.write("means.csv", "1,0,50,2\n0,1,80,3\n");
+    sandbox.run("train m.ron -o m.safetensors").exits(1).says(&["`Hebb` learns classes", "`p`"]);
+    for rule in ["Mean", "Delta"] {
+        let steps = "--set areas.motor.rate=Constant(0.01)";
+        sandbox
+            .run(&format!(
+                "train m.ron --set areas.motor.rule={rule} {steps} -o {rule}.safetensors"
+            ))
+            .exits(0);
+        for task in ["p", "q"] {
+            let line = format!("eval {rule}.safetensors --data means.csv --task {task} --json");
+            assert_at_most(number(&sandbox.run(&line).exits(0).json()["rmse"]), 0.3);
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs MNIST"]
 fn supervision_removes_a_quarter_of_the_papers_errors() {
     let supervised = mnist_error("miln-paper", &[]);

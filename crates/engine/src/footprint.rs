@@ -2,8 +2,8 @@
 
 use isocortex_core::{
     Network,
-    model::{Link, Node, Schedule, Table},
-    network::{Change, Sheet},
+    model::{Link, Node, Schedule, Table, Wire},
+    network::{Change, Lane, Sheet},
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
 };
 
@@ -77,8 +77,6 @@ impl Footprint {
         const END: f64 = 28.0;
         /// A factor, with its scope and table, while a Gibbs chain draws a stimulus.
         const FACTOR: f64 = 150.0;
-        /// What a message on its way takes besides its numbers.
-        const ENVELOPE: usize = 16;
         let columns = network.columns() as f64;
         let connections: f64 = network.pathways().iter().map(|pathway| pathway.edges()).sum();
         let (mut messages, mut outputs, mut stored, mut delivered, mut work) =
@@ -107,8 +105,7 @@ impl Footprint {
             Schedule::Sync => 2.0 * stored,
             Schedule::Timed => {
                 ports += messages * bytes(size_of::<Post>() + size_of::<Mailbox>());
-                // A mailbox each, and two waves on their way.
-                stored + 3.0 * delivered + messages * bytes(8 + 2 * ENVELOPE)
+                stored + delivered + messages * NUMBER + in_flight(network)
             }
             // A ticket for each column, and some entries in the queue.
             Schedule::Residual => stored + 36.0 * columns,
@@ -122,11 +119,15 @@ impl Footprint {
             })
         };
         let sampled = evidence().any(|evidence| evidence.is_sampled());
-        let mixes = network.pathways().iter().any(|pathway| pathway.is_undirected());
-        let sampling = match (sampled, mixes) {
+        let undirected = || network.pathways().iter().filter(|pathway| pathway.is_undirected());
+        let size = |area: usize| network.areas()[area].kind.size() as f64;
+        let entries = undirected().map(|link| link.edges() * size(link.source) * size(link.target));
+        let sampling = match (sampled, undirected().next().is_some()) {
             (false, _) => 0.0,
             (true, false) => wiring + 2.0 * NUMBER * columns,
-            (true, true) => wiring + kinds + (columns + connections) * FACTOR,
+            (true, true) => {
+                wiring + kinds + (columns + connections) * FACTOR + entries.sum::<f64>() * NUMBER
+            }
         };
         let mut observed = vec![0; network.areas().len()];
         for evidence in evidence() {
@@ -161,4 +162,23 @@ impl Footprint {
             None => format!("{bytes:.1e} bytes"),
         }
     }
+}
+
+/// The bytes of the messages that are on their way under `timed`.
+fn in_flight(network: &Network) -> f64 {
+    /// What one takes besides its numbers.
+    const ENVELOPE: usize = 16;
+    /// A run that settles has done so before more than about this many pile up on a connection.
+    const MOST_WAVES: f64 = 32.0;
+    // In step, all messages travel as one wave. Otherwise a column may send in every tick.
+    let delay = network.lanes().next().map(|lane| lane.wire.delay);
+    let is_in_step = |wire: Wire| Some(wire.delay) == delay && wire.jitter == 0 && wire.loss == 0.0;
+    let in_step = network.lanes().all(|lane| is_in_step(lane.wire));
+    let bytes = |lane: &Lane| {
+        let ticks = f64::from(lane.wire.delay) + f64::from(lane.wire.jitter) / 2.0;
+        let waves = MOST_WAVES.min(2.0 + if in_step { 0.0 } else { ticks });
+        let each = lane.message.width * size_of::<f64>() + ENVELOPE;
+        waves * network.pathways()[lane.id / 2].messages_per_lane() * each as f64
+    };
+    network.lanes().map(bytes).sum()
 }

@@ -146,6 +146,7 @@ class CortexClassifier(
         # scikit-learn names the classes, and divides the data.
         plain = {
             "data.classes": [],
+            "data.classes_by_label": [],
             "data.held_out": 0,
             "training.curve_points": 0,
             f"training.tasks.{ron.dumps(task)}.map": [],

@@ -8,7 +8,7 @@ use isocortex_core::{
         Activity, Block, Column, Inbox, Kind, Local, Message, Outbox, Payload, Route, Site,
         Visitor, block_of,
     },
-    model::Rate,
+    model::{Rate, Task},
     network::{Pathway, Sheet},
 };
 use isocortex_kernels::single;
@@ -30,8 +30,9 @@ pub struct Readout {
     pub units: usize,
     /// How they respond and learn.
     pub rule: ReadoutRule,
-    /// The number of neurons of each task, if there are several. A task that is clamped to zeros
-    /// alone is free: it responds, and does not learn.
+    /// The number of neurons of each task; by default, as the model's tasks divide them. One of
+    /// several that is clamped to zeros alone is free: it responds, and does not learn. A target of
+    /// zero is given as −0.
     pub tasks: Vec<usize>,
     /// The step of `Margin` and `Delta`.
     pub rate: Rate,
@@ -102,6 +103,16 @@ impl Kind for Readout {
         {
             return Err(ModelError::new("read-outs cannot share their weights"));
         }
+        let is_for_classes = matches!(self.rule, ReadoutRule::Hebb | ReadoutRule::Margin);
+        let is_own =
+            |task: &Task| network.select(&task.area).is_ok_and(|(its, _)| its.id == area.id);
+        let mut tasks = network.model().training.tasks.iter();
+        if let Some((name, _)) = tasks.find(|(_, task)| is_for_classes && task.real && is_own(task))
+        {
+            let cause =
+                format!("the rule `{:?}` learns classes, and the task `{name}` is real", self.rule);
+            return Err(ModelError::new(cause).help("use `rule: Mean` or `rule: Delta`"));
+        }
         ports::refuse_lateral(network, area)
     }
 
@@ -109,6 +120,23 @@ impl Kind for Readout {
         // Saving needs the weights in double precision too.
         let inputs = ports::input_length(network, area) as f64;
         area.count() as f64 * (inputs + 4.0) * (12.0 * self.units as f64 + 24.0)
+    }
+}
+
+impl Readout {
+    fn units_by_task(&self, site: &Site) -> Result<Vec<Range<usize>>, ModelError> {
+        let mut bounds = vec![0];
+        self.tasks.iter().for_each(|units| bounds.push(bounds[bounds.len() - 1] + units));
+        for task in site.network.model().training.tasks.values().filter(|_| self.tasks.is_empty()) {
+            let (area, columns) = site.network.select(&task.area)?;
+            bounds.extend(
+                (area.id == site.area.id && columns.contains(&site.index)).then_some(task.offset),
+            );
+        }
+        bounds.push(self.units);
+        bounds.sort_unstable();
+        bounds.dedup();
+        Ok(bounds.windows(2).map(|ends| ends[0]..ends[1]).collect())
     }
 }
 
@@ -148,7 +176,7 @@ impl Motor {
     }
 
     fn is_taught(&self, task: usize, clamp: &[f64]) -> bool {
-        self.tasks.len() == 1 || clamp[self.tasks[task].clone()].iter().any(|&target| target != 0.0)
+        self.tasks.len() == 1 || clamp[self.tasks[task].clone()].iter().any(|it| it.to_bits() != 0)
     }
 
     /// Reads the input, and returns the factor that gives it length 1, or under `Mean` sum 1.
@@ -227,17 +255,15 @@ impl Column for Motor {
 
     fn new(kind: &Readout, site: &Site) -> Result<Self, ModelError> {
         let inputs = ports::input_length(site.network, site.area);
-        let sizes = if kind.tasks.is_empty() { &[kind.units][..] } else { &kind.tasks };
-        let ends =
-            sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size)..*end));
+        let tasks = kind.units_by_task(site)?;
         let ages = match kind.rule {
             ReadoutRule::Hebb => kind.units,
-            ReadoutRule::Mean => sizes.len() * inputs,
+            ReadoutRule::Mean => tasks.len() * inputs,
             ReadoutRule::Margin | ReadoutRule::Delta => 0,
         };
         Ok(Motor {
             kind: kind.clone(),
-            tasks: ends.collect(),
+            tasks,
             afferents: Afferents::new(site),
             outlets: Outlet::all(site),
             weights: Array2::zeros((kind.units, inputs)),

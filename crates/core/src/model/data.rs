@@ -1,5 +1,7 @@
 //! Where samples come from, and what is done to them before a network sees them.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Size, is_default};
@@ -38,6 +40,9 @@ pub struct Data {
     /// The labels as the files write them, in the order of the classes 0, 1, ….
     #[serde(skip_serializing_if = "is_default")]
     pub classes: Vec<String>,
+    /// Such a list for each of a sample's labels, where they differ. An empty one lists nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub classes_by_label: Vec<Vec<String>>,
     /// What is done to each sample, in order.
     #[serde(skip_serializing_if = "is_default")]
     pub transforms: Vec<Transform>,
@@ -152,15 +157,23 @@ fn count(value: usize, field: &str, most: usize) -> Result<(), ModelError> {
 }
 
 impl Data {
+    /// The classes that are listed for one of a sample's labels.
+    pub fn classes_of(&self, label: usize) -> &[String] {
+        self.classes_by_label.get(label).unwrap_or(&self.classes)
+    }
+
     /// Requires that every field is within its range.
     pub fn check(&self) -> Result<(), ModelError> {
         let one = self.source.is_none() || self.generate.is_none();
         ModelError::require(one, "generate", "cannot be given with `source`")?;
         count(self.shape.map_or(1, Size::count), "shape", MAX_SAMPLE_LENGTH)?;
         ModelError::require(self.limit != Some(0), "limit", "must be at least 1")?;
-        let mut seen = std::collections::HashSet::new();
-        let distinct = self.classes.iter().all(|class| seen.insert(class));
-        ModelError::require(distinct, "classes", "names a class twice")?;
+        let distinct = |list: &Vec<String>| list.iter().collect::<HashSet<_>>().len() == list.len();
+        ModelError::require(distinct(&self.classes), "classes", "names a class twice")?;
+        let (lists, field) = (&self.classes_by_label, "classes_by_label");
+        ModelError::require(lists.iter().all(distinct), field, "names a class twice")?;
+        let one = self.classes.is_empty() || lists.is_empty();
+        ModelError::require(one, field, "cannot be given with `classes`")?;
         if let Some(synthetic) = &self.generate {
             synthetic.check().map_err(|error| error.under(Path::of("generate")))?;
         }

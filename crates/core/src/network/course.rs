@@ -12,6 +12,8 @@ type Result<T = ()> = std::result::Result<T, ModelError>;
 
 /// The most samples or epochs of a phase.
 const LONGEST_PHASE: u64 = 1 << 40;
+/// The most labels of a sample that can come before a task's own.
+const MOST_LABELS: usize = 1 << 20;
 
 /// What a network is taught, and how it is tested. Areas are given by their indices.
 #[derive(Clone, Debug)]
@@ -88,6 +90,8 @@ impl Network {
     fn question(&self, name: &str, task: &Task, input: usize) -> Result<Question> {
         let (area, columns) = self.select(&task.area).map_err(|e| e.under(Path::of("area")))?;
         ModelError::require(area.id != input, "area", "cannot be the input area")?;
+        let within = format_args!("must be less than {MOST_LABELS}");
+        ModelError::require(task.label < MOST_LABELS, "label", within)?;
         let size = area.kind.size();
         let inside = format_args!("must be less than the {size} units of `{}`", area.name);
         ModelError::require(task.offset < size, "offset", inside)?;

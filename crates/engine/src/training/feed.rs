@@ -234,7 +234,11 @@ impl Teacher {
                 let units = &mut values[question.units.clone()];
                 match Answer::of(question, labels) {
                     Some(Answer::Class(class)) => units[class] = 1.0,
-                    Some(Answer::Real(targets)) => units.copy_from_slice(targets),
+                    Some(Answer::Real(targets)) => {
+                        // Zeros mean that a task is not taught, so a target of 0 is written as −0.
+                        let marked = |target: f64| if target == 0.0 { -0.0 } else { target };
+                        zip(units, targets).for_each(|(unit, &target)| *unit = marked(target));
+                    }
                     None => continue,
                 }
                 answered = true;

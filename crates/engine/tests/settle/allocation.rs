@@ -1,6 +1,6 @@
 //! What a simulation takes from the heap.
 
-use isocortex_core::model::Schedule;
+use isocortex_core::{Model, model::Schedule};
 use isocortex_engine::{Footprint, Verdict};
 
 use crate::support::*;
@@ -33,18 +33,36 @@ fn a_second_settling_allocates_nothing() {
     }
 }
 
+/// The estimate of a model's memory, as a share of the most that settling it takes from the heap.
+fn estimated_share(model: &Model) -> f64 {
+    let mut estimate = 0.0;
+    let made = allocation_counter::measure(|| {
+        let mut simulation = wire(model, 1);
+        simulation.settle().unwrap();
+        let network = simulation.network();
+        estimate = Footprint::of(network).bytes + Footprint::of_description(network);
+    });
+    estimate / made.bytes_max as f64
+}
+
 #[test]
 fn the_estimate_counts_variables_that_are_described_one_by_one() {
     let nodes: String = (0..4000).map(|at| format!(r#""{at}": (bias: [1, 2]),"#)).collect();
     let link = |at| format!(r#"Lateral(between: ("{at}", "{}"), coupling: Potts(1)),"#, at + 1);
     let links: String = (0..3999).map(link).collect();
-    let chain = model(&format!("(nodes: {{{nodes}}}, links: [{links}])"));
-    let mut estimate = 0.0;
-    let made = allocation_counter::measure(|| {
-        let simulation = wire(&chain, 1);
-        let network = simulation.network();
-        estimate = Footprint::of(network).bytes + Footprint::of_description(network);
-    });
-    let ratio = estimate / made.bytes_max as f64;
-    assert!((0.8..1.25).contains(&ratio), "{ratio}");
+    let share = estimated_share(&model(&format!("(nodes: {{{nodes}}}, links: [{links}])")));
+    assert!((0.8..1.25).contains(&share), "{share}");
+}
+
+#[test]
+fn the_estimate_counts_messages_on_their_way() {
+    for (delay, jitter) in [(1, 0), (9, 0), (1, 3), (5, 2), (20, 20)] {
+        let share = estimated_share(&model(&format!(
+            r#"(areas: {{"s": (grid: 30, column: Bayes(states: 7, random_field: 0.5))}},
+                links: [Lateral(within: "s", field: Radius(1.5), coupling: Potts(0.3))],
+                run: (schedule: Timed, delay: {delay}, jitter: {jitter}))"#
+        )));
+        // The heap's count includes spare capacity, which takes no pages.
+        assert!((0.6..1.5).contains(&share), "{share} at {delay} + {jitter}");
+    }
 }

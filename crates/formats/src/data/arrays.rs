@@ -7,7 +7,8 @@ use ndarray_npy::npy::header::Header;
 
 use super::{
     MAX_DATA_BYTES, fault,
-    raw::{Labels, Places, Raw, collect, sample_shape},
+    labels::Labels,
+    raw::{Places, Raw, collect, sample_shape},
     store::Store,
 };
 use crate::{Error, Result, files::read_bytes};
@@ -25,7 +26,7 @@ pub fn read(samples: &Path, labels: Option<&Path>) -> Result<Raw> {
         }
         _ => collect(array.values(), shape, &places)?,
     };
-    let mut raw = Raw { store, labels: Labels::Numbers(Vec::new()), places, headings: Vec::new() };
+    let mut raw = Raw { store, labels: Labels::default(), places, headings: Vec::new() };
     if let Some(labels) = labels.map(Array::read).transpose()? {
         raw.label(&labels.axes, labels.values().collect(), |label| !label.is_finite())?;
     }

@@ -10,6 +10,7 @@ use isocortex_kernels::{Key, memory, vector};
 
 use super::{
     fault,
+    labels::{Classes, Label},
     raw::{Places, Raw},
     store::{Store, add_reals},
     transform::{self, shape_after},
@@ -36,7 +37,7 @@ struct Origin {
     labels: Vec<f64>,
     /// How many labels each has.
     width: usize,
-    classes: Vec<String>,
+    classes: Classes,
     headings: Vec<String>,
     checksum: u32,
 }
@@ -52,7 +53,7 @@ struct Item {
 }
 
 impl Dataset {
-    pub(super) fn new(raw: Raw, data: &Data, classes: &[String], key: Key) -> Result<Self> {
+    pub(super) fn new(raw: Raw, data: &Data, uses: &[Label], key: Key) -> Result<Self> {
         let Raw { mut store, labels, places, headings } = raw;
         for (first, shape) in store.shapes_mut() {
             let side = shape.count().isqrt();
@@ -70,10 +71,10 @@ impl Dataset {
                 None => *shape,
             };
         }
-        let width = labels.count() / store.count();
-        let resolved = labels.resolve(classes);
+        let width = labels.numbers.len() / store.count();
+        let resolved = labels.resolve(width, uses, data);
         let (labels, classes) =
-            resolved.map_err(|(at, e)| e.in_file(places.of(at / width, true)))?;
+            resolved.map_err(|(sample, error)| error.in_file(places.of(sample, true)))?;
         let mut checksum = flate2::Crc::new();
         store.add_to(&mut checksum);
         add_reals(&labels, &mut checksum);
@@ -104,9 +105,24 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// The names of the classes, unless the labels are plain numbers.
-    pub fn classes(&self) -> &[String] {
-        &self.origin.classes
+    /// The names of the classes of one of a sample's labels, unless it is a plain number.
+    pub fn classes(&self, label: usize) -> &[String] {
+        self.origin.classes.get(label).and_then(Option::as_deref).unwrap_or_default()
+    }
+
+    /// Lists the classes in `data`, so that other samples are numbered alike.
+    pub fn list_classes(&self, data: &mut Data) {
+        let mut lists = self.origin.classes.iter().flatten();
+        match lists.next() {
+            Some(first) if data.classes_by_label.is_empty() && lists.all(|list| list == first) => {
+                data.classes.clone_from(first);
+            }
+            Some(_) => {
+                let lists = self.origin.classes.iter().cloned().map(Option::unwrap_or_default);
+                data.classes_by_label = lists.collect();
+            }
+            None => {}
+        }
     }
 
     /// The heading of each number of a sample as it was read, if its file has them.

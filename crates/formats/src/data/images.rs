@@ -10,7 +10,8 @@ use isocortex_core::{ModelError, samples::Shape};
 
 use super::{
     fault,
-    raw::{Labels, Places, Raw},
+    labels::Labels,
+    raw::{Places, Raw},
     source::entries,
     store::Store,
 };
@@ -58,11 +59,10 @@ pub fn read(path: &Path, wanted: &[String]) -> Result<Raw> {
         false => text.parse::<u32>().ok().map(f64::from),
     };
     if texts.iter().any(|text| !text.is_empty()) {
-        raw.labels = texts
-            .iter()
-            .map(number)
-            .collect::<Option<_>>()
-            .map_or(Labels::Texts(texts), Labels::Numbers);
+        raw.labels = match texts.iter().map(number).collect::<Option<Vec<_>>>() {
+            Some(numbers) => numbers.into(),
+            None => Labels { numbers: vec![f64::NAN; texts.len()], words: [(0, texts)].into() },
+        };
     }
     Ok(raw)
 }
@@ -93,12 +93,7 @@ pub fn decode_all<B: AsRef<[u8]>>(files: impl Iterator<Item = Result<(String, B)
         pushed.map_err(|error| error.in_file(&name))?;
         names.push(name);
     }
-    Ok(Raw {
-        store,
-        labels: Labels::Numbers(Vec::new()),
-        places: Places::Files(names),
-        headings: Vec::new(),
-    })
+    Ok(Raw { store, labels: Labels::default(), places: Places::Files(names), headings: Vec::new() })
 }
 
 /// The pixels, upright, from 0 to 255 and without transparency.

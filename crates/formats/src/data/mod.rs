@@ -8,6 +8,7 @@ mod dataset;
 mod download;
 mod filters;
 mod images;
+mod labels;
 mod raw;
 mod shipped;
 mod source;
@@ -20,6 +21,7 @@ pub use dataset::Dataset;
 pub use download::Download;
 use isocortex_core::model::Data;
 use isocortex_kernels::Key;
+pub use labels::Label;
 pub use raw::Raw;
 pub use source::is_known_name;
 
@@ -44,10 +46,8 @@ pub struct Loader<'a> {
     pub data: &'a Data,
     /// The source of patches, Bernoulli pixels and synthetic samples.
     pub key: Key,
-    /// How many labels a sample needs. A table that does not name them has them last.
-    pub labels: usize,
-    /// The states of the column that is taught. Labels that all name one are numbered like them.
-    pub states: &'a [String],
+    /// The labels that a sample needs. A table that does not name them has them last.
+    pub labels: &'a [Label],
     /// Is told how a download is going.
     pub on_download: &'a dyn Fn(Download),
 }
@@ -74,9 +74,7 @@ impl Loader<'_> {
 
     /// Samples from anywhere, with the section's shape, classes and transforms.
     pub fn prepare(&self, raw: Raw, part: Part) -> Result<Dataset> {
-        let by_states = self.data.classes.is_empty() && raw.labels.are_among(self.states);
-        let classes = if by_states { self.states } else { &self.data.classes };
-        Dataset::new(raw, self.data, classes, self.key(part).named("transforms"))
+        Dataset::new(raw, self.data, self.labels, self.key(part).named("transforms"))
     }
 
     fn key(&self, part: Part) -> Key {

@@ -1,11 +1,9 @@
 //! Samples and labels as their source has them.
 
-use std::collections::{HashMap, HashSet};
-
 use isocortex_core::{model::MAX_SAMPLE_LENGTH, samples::Shape};
 use ndarray::ArrayViewD;
 
-use super::{fault, store::Store};
+use super::{fault, labels::Labels, store::Store};
 use crate::{Error, Result};
 
 /// Samples and labels as their source has them. There is at least one sample, and all are finite.
@@ -15,14 +13,6 @@ pub struct Raw {
     pub(super) places: Places,
     /// The heading of each number of a sample, if the source has distinct ones.
     pub(super) headings: Vec<String>,
-}
-
-/// The labels of all samples, one sample after another.
-pub(super) enum Labels {
-    /// NaN where one is missing.
-    Numbers(Vec<f64>),
-    /// Empty where one is missing.
-    Texts(Vec<String>),
 }
 
 /// Where a user can find each sample.
@@ -59,8 +49,7 @@ impl Raw {
             Places::Arrays { samples: name.into(), labels: format!("the labels of {name}") };
         let shape = sample_shape(samples.shape()).map_err(|error| error.in_file(name))?;
         let store = collect(samples.iter().copied(), shape, &places)?;
-        let mut raw =
-            Raw { store, labels: Labels::Numbers(Vec::new()), places, headings: Vec::new() };
+        let mut raw = Raw { store, labels: Labels::default(), places, headings: Vec::new() };
         if let Some(labels) = labels {
             raw.label(labels.shape(), labels.iter().copied().collect(), f64::is_infinite)?;
         }
@@ -83,7 +72,7 @@ impl Raw {
             let cause = format!("the label {} is not a finite number", labels[at]);
             return Err(fault(self.places.of(at / (labels.len() / count), true), cause));
         }
-        self.labels = Labels::Numbers(labels);
+        self.labels = labels.into();
         Ok(())
     }
 }
@@ -129,54 +118,5 @@ pub(super) fn collect(
             return Ok(store);
         }
         store.push(&sample, shape).map_err(|error| error.in_file(place(&store)))?;
-    }
-}
-
-impl Labels {
-    /// The labels as numbers, and the names of the classes: `classes`, or else the texts in
-    /// alphabetical order. Letter case does not count. An error gives the index of its label.
-    pub fn resolve(self, classes: &[String]) -> Result<(Vec<f64>, Vec<String>), (usize, Error)> {
-        // So that `1`, `01` and `1.0` are one label.
-        let fold = |text: &str| {
-            text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |n| n.to_string())
-        };
-        let (texts, mut classes) = match self {
-            Labels::Numbers(numbers) if classes.is_empty() => return Ok((numbers, Vec::new())),
-            Labels::Numbers(numbers) => {
-                let text =
-                    |label: &f64| if label.is_nan() { String::new() } else { label.to_string() };
-                (numbers.iter().map(text).collect(), classes.to_vec())
-            }
-            Labels::Texts(texts) => (texts, classes.to_vec()),
-        };
-        if classes.is_empty() {
-            classes = texts.iter().filter(|text| !text.is_empty()).cloned().collect();
-            classes.sort_by_cached_key(|text| fold(text));
-            classes.dedup_by_key(|text| fold(text));
-        }
-        let numbers: HashMap<_, _> = classes.iter().map(|class| fold(class)).zip(0u32..).collect();
-        let number = |(index, text): (usize, &String)| match numbers.get(&fold(text)) {
-            Some(&class) => Ok(f64::from(class)),
-            None if text.is_empty() => Ok(f64::NAN),
-            None => {
-                let known = classes.iter().map(String::as_str);
-                Err((index, isocortex_core::ModelError::unknown("label", text, known).into()))
-            }
-        };
-        Ok((texts.iter().enumerate().map(number).collect::<Result<_, _>>()?, classes))
-    }
-
-    /// Whether they are words, each of which is one of `names`.
-    pub fn are_among(&self, names: &[String]) -> bool {
-        let names: HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
-        let is_known = |text: &String| text.is_empty() || names.contains(&text.to_lowercase());
-        matches!(self, Labels::Texts(texts) if texts.iter().all(is_known))
-    }
-
-    pub fn count(&self) -> usize {
-        match self {
-            Labels::Numbers(numbers) => numbers.len(),
-            Labels::Texts(texts) => texts.len(),
-        }
     }
 }

@@ -83,7 +83,7 @@ fn read_path(loader: &Loader, path: &Path) -> Result<Raw> {
         return images::read(path, &loader.data.images);
     }
     if matches!(&*files::extension(path), "csv" | "tsv" | "txt") {
-        return table::read(&Source::read(path)?, loader.data, loader.labels, |_| true);
+        return table::read(&Source::read(path)?, loader.data, loader.labels.len(), |_| true);
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let bare = name.strip_suffix(".gz").unwrap_or(&name);

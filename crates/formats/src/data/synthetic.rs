@@ -11,7 +11,7 @@ use rand_distr::{Distribution, StandardNormal};
 
 use super::{
     Part,
-    raw::{Labels, Places, Raw},
+    raw::{Places, Raw},
     store::Store,
 };
 
@@ -31,7 +31,7 @@ pub fn generate(kind: &Synthetic, part: Part, key: Key) -> Raw {
         store.push(&sample, shape).expect("the model's limits are lower than the store's");
     }
     let places = Places::Arrays { samples: name.to_owned(), labels: name.to_owned() };
-    Raw { store, labels: Labels::Numbers(labels), places, headings: Vec::new() }
+    Raw { store, labels: labels.into(), places, headings: Vec::new() }
 }
 
 fn draw_bars(

@@ -1,11 +1,12 @@
 //! CSV files with a row for each sample.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, iter::zip};
 
 use isocortex_core::{ModelError, model::Data, samples::Shape};
 
 use super::{
-    raw::{Labels, Places, Raw},
+    labels::Labels,
+    raw::{Places, Raw},
     store::Store,
 };
 use crate::{
@@ -36,8 +37,8 @@ pub fn read(
     let layout = Layout::new(header.as_ref(), &first, data, needed)?;
 
     let (mut store, mut sample) = (Store::default(), Vec::new());
-    let (mut lines, mut texts, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut line, mut counted, mut unreadable) = (1, 0, (0, None));
+    let mut columns: Vec<_> = layout.labels.iter().map(|_| LabelColumn::default()).collect();
+    let (mut lines, mut labels, mut line, mut counted) = (Vec::new(), Labels::default(), 1, 0);
     let rows = std::iter::once(first.clone()).chain(rows).enumerate();
     for row in rows.filter_map(|(number, row)| keep(number).then_some(row)) {
         if row.len() > layout.width || row.width() < layout.width {
@@ -50,42 +51,68 @@ pub fn read(
             .iter()
             .try_for_each(|&cell| row.number(cell).map(|value| sample.push(value)))?;
         store.push(&sample, Shape::plane(1, sample.len())).map_err(|error| row.error(0, error))?;
-        for &cell in &layout.labels {
-            texts.push(row.text(cell).to_owned());
-            let text = &texts[texts.len() - 1];
-            let is_void = text.parse::<f64>().is_ok_and(|number| !number.is_finite());
-            numbers.push(match text.is_empty() {
-                true => f64::NAN,
-                false if is_void => row.number(cell)?,
-                false if unreadable.0 > 1000 => f64::NAN,
-                false => row.number(cell).unwrap_or_else(|error| {
-                    unreadable = (unreadable.0 + 1, unreadable.1.take().or(Some(error)));
-                    f64::NAN
-                }),
-            });
+        for (column, &cell) in zip(&mut columns, &layout.labels) {
+            labels.numbers.push(column.read(&row, cell)?);
         }
         line += source.text()[counted..row.start()].bytes().filter(|&byte| byte == b'\n').count();
         counted = row.start();
         lines.push(line);
     }
 
-    if layout.guessed && texts.len() >= 20 && texts.iter().all(|text| *text == texts[0]) {
+    let texts = || columns.iter().flat_map(|column| &column.texts);
+    if layout.guessed && texts().count() >= 20 && texts().all(|text| *text == columns[0].texts[0]) {
         let error = Error::new("the last column is the same in every row, so it holds no labels");
         return Err(first.error(layout.width - 1, error.help("name their column in `data.labels`")));
     }
-    let numeric = numbers.iter().filter(|number| !number.is_nan()).count();
-    let labels = match unreadable {
-        (_, None) => Labels::Numbers(numbers),
-        // A word among numbers is a slip, and no class.
-        (words, Some(error)) if words < numeric => return Err(error),
-        _ => Labels::Texts(texts),
-    };
+    for (place, column) in columns.into_iter().enumerate() {
+        labels.words.extend(column.into_words()?.map(|words| (place, words)));
+    }
     Ok(Raw {
         store,
         labels,
         places: Places::Rows(source.name().to_owned(), lines),
         headings: layout.headings,
     })
+}
+
+/// A column of labels, which turns out to hold either numbers or words.
+#[derive(Default)]
+struct LabelColumn {
+    texts: Vec<String>,
+    numbers: usize,
+    words: usize,
+    /// Why the first word is no number.
+    first_word: Option<Error>,
+}
+
+impl LabelColumn {
+    /// The next label as a number, or NaN.
+    fn read(&mut self, row: &Row, cell: usize) -> Result<f64> {
+        /// Past this many, no more errors are worded only to be dropped.
+        const MANY_WORDS: usize = 1000;
+        let text = row.text(cell);
+        self.texts.push(text.to_owned());
+        if text.parse::<f64>().is_ok_and(|number| !number.is_finite()) {
+            return row.number(cell);
+        }
+        if text.is_empty() || self.words > MANY_WORDS {
+            return Ok(f64::NAN);
+        }
+        Ok(row.number(cell).inspect(|_| self.numbers += 1).unwrap_or_else(|error| {
+            self.words += 1;
+            self.first_word.get_or_insert(error);
+            f64::NAN
+        }))
+    }
+
+    fn into_words(self) -> Result<Option<Vec<String>>> {
+        match self.first_word {
+            None => Ok(None),
+            // A word among numbers is a slip, and no class.
+            Some(error) if self.words < self.numbers => Err(error),
+            Some(_) => Ok(Some(self.texts)),
+        }
+    }
 }
 
 /// Whether `row` is a title or a header, and no sample.

@@ -206,7 +206,8 @@ fn warn_of_silence(tested: &Tested) {
         confusion.iter().filter(|((_, given), _)| given.is_none()).map(|(_, count)| count).sum();
     if silent > 0 {
         super::output::warn(format_args!(
-            "{silent} samples got no answer, and count as errors; a layer with more units than it had samples stays silent"
+            "{silent} samples got no answer, and count as errors. Activity stops at a deadline that is too short, \
+             at a threshold, or at a layer that had too few samples or labels"
         ));
     }
 }

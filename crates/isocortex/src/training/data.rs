@@ -7,8 +7,9 @@ use ndarray::ArrayViewD;
 use super::{Control, Event};
 use crate::{
     Error, Model, ModelFile, Network, Result,
-    formats::data::{Dataset, Loader, Part, Raw, is_known_name},
+    formats::data::{Dataset, Label, Loader, Part, Raw, is_known_name},
     model::{Data, Recognition},
+    network::Question,
 };
 
 /// The samples that a job runs on.
@@ -64,19 +65,10 @@ impl Input<'_> {
         part: Part,
         control: &Control,
     ) -> Result<Option<Dataset>> {
-        let questions = network.course()?.questions;
-        let needs =
-            questions.iter().map(|q| q.task.label + if q.task.real { q.units.len() } else { 1 });
-        let states =
-            questions.first().filter(|first| first.task.map.is_empty()).and_then(|first| {
-                let names = network.areas()[first.area].kind.states()?.names();
-                Some(names.skip(first.units.start).map(String::from).collect::<Vec<_>>())
-            });
         let loader = Loader {
             data,
             key: network.weight_key(),
-            labels: needs.max().unwrap_or(0),
-            states: &states.unwrap_or_default(),
+            labels: &labels_of(network)?,
             on_download: &|download| (control.on_event)(Event::Download(download)),
         };
         match self {
@@ -102,6 +94,24 @@ impl Input<'_> {
         let loaded = self.load(network, data, Part::Training, control)?;
         loaded.ok_or_else(|| Error::new("the data has no training samples"))
     }
+}
+
+/// What the tasks make of each of a sample's labels.
+fn labels_of(network: &Network) -> Result<Vec<Label>> {
+    let mut labels = Vec::new();
+    for Question { task, area, units, .. } in network.course()?.questions {
+        let own = task.label..task.label + if task.real { units.len() } else { 1 };
+        labels.resize(labels.len().max(own.end), Label::Class(Vec::new()));
+        let states = network.areas()[area].kind.states().filter(|_| task.map.is_empty());
+        match (&mut labels[task.label], states) {
+            _ if task.real => labels[own].fill(Label::Real),
+            (Label::Class(names), Some(states)) if names.is_empty() => {
+                names.extend(states.names().skip(units.start).map(String::from));
+            }
+            _ => {}
+        }
+    }
+    Ok(labels)
 }
 
 /// The folder that holds a file, which is empty for the working folder.

@@ -98,7 +98,8 @@ pub fn evaluate(
     let evaluation = evaluation.map_err(explain)?;
 
     let task = evaluation.task.as_ref().map(|name| &network.model().training.tasks[name]);
-    let named = if task.is_some_and(|task| task.map.is_empty()) { samples.classes() } else { &[] };
+    let named = task.filter(|task| task.map.is_empty()).map(|task| samples.classes(task.label));
+    let named = named.unwrap_or_default();
     let name = |class: usize| named.get(class).cloned().unwrap_or_else(|| class.to_string());
     let classes = (0..evaluation.answers.ncols()).map(name).collect();
     Ok(Tested { evaluation, subset, classes, seconds: began.elapsed().as_secs_f64() })

@@ -183,13 +183,15 @@ impl Plan {
             };
             // All that is taught must number its classes alike, and as a later test will.
             let shares_classes = data.classes.is_empty()
+                && data.classes_by_label.is_empty()
                 && (own_data(index).is_none() || !lessons[index].taught.is_empty());
             if shares_classes {
                 data.classes = file.model.data.classes.clone();
+                data.classes_by_label = file.model.data.classes_by_label.clone();
             }
             let all = input.load_training(&base, &data, control)?;
             if shares_classes {
-                file.model.data.classes = all.classes().to_vec();
+                all.list_classes(&mut file.model.data);
             }
             if own_data(index).is_none() && data.inputs.is_empty() {
                 file.model.data.inputs = all.headings().to_vec();

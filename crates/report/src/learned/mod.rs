@@ -44,10 +44,11 @@ pub fn weights(simulation: &Simulation, fields: &[Fields]) -> Result<Vec<Figure>
     }
     for question in network.course()?.questions.iter().filter(|question| !question.task.real) {
         let labels = &network.areas()[question.area];
-        let name = |class: usize| match network.model().data.classes.get(class) {
-            Some(name) if question.task.map.is_empty() => format!("{class}: {name}"),
-            _ => class.to_string(),
-        };
+        let name =
+            |class: usize| match network.model().data.classes_of(question.task.label).get(class) {
+                Some(name) if question.task.map.is_empty() => format!("{class}: {name}"),
+                _ => class.to_string(),
+            };
         let names: Vec<_> = (0..question.units.len()).map(name).collect();
         for area in
             network.areas().iter().filter(|area| area.id != labels.id && area.kind.size() > 2)
