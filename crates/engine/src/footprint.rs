@@ -2,8 +2,8 @@
 
 use isocortex_core::{
     Network,
-    model::{Link, Node, Schedule, Table, Wire},
-    network::{Change, Lane, Sheet},
+    model::{Coupling, Link, Node, Schedule, Table, Wire},
+    network::{Change, Lane, Pathway, Sheet},
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
 };
 
@@ -93,7 +93,7 @@ impl Footprint {
                 outputs += written;
                 stored += written * width * NUMBER;
                 delivered += count * width * NUMBER;
-                work += count * (2.0 + width * (1.0 + width / 16.0));
+                work += count * nanoseconds(pathway, width, network.settings().schedule);
             }
         }
         let bytes = |size: usize| size as f64;
@@ -161,6 +161,16 @@ impl Footprint {
             Some(unit) => format!("{:.*} {unit}", power.min(1), bytes / 1024f64.powi(power as i32)),
             None => format!("{bytes:.1e} bytes"),
         }
+    }
+}
+
+/// A rough cost of one message of `width` numbers.
+fn nanoseconds(pathway: &Pathway, width: f64, schedule: Schedule) -> f64 {
+    use Coupling::{Ising, Potts, SpinGlass};
+    match (pathway.lateral().map(|link| &link.coupling), schedule) {
+        (Some(Potts(_) | Ising(_) | SpinGlass(_)), Schedule::Timed) => 2.0 * width,
+        (Some(Potts(_) | Ising(_) | SpinGlass(_)), _) => width / 2.0,
+        _ => 2.0 + width * (1.0 + width / 16.0),
     }
 }
 
