@@ -16,6 +16,8 @@ const SPARSEST: usize = 32;
 
 /// Along each row, what this many ports further on need is fetched early.
 const AHEAD: isize = 16;
+/// And the long messages of the column this many further on.
+const LEAD: usize = 4;
 
 /// The awake columns, and whatever else a schedule does with news.
 pub trait Sweeping: Courier {
@@ -29,6 +31,8 @@ impl Sweeping for Bits {
     }
 }
 
+/// Aligned as a [`Shard`] is.
+#[repr(align(128))]
 pub struct Sweep {
     cursor: Cursor,
     bands: Vec<Band>,
@@ -87,13 +91,16 @@ impl Sweep {
             if let Some(cut) = (1..=spare).rfind(|&at| is_gap(group, at)) {
                 group.drain(..cut).for_each(|column| _ = awake.insert(column as usize));
             }
+            shard.expect((group[0] as usize).wrapping_sub(LEAD));
             Cursor::Up(group[0] as usize)
         } else {
             awake.take(next..shard.wave_end(next), group);
             if let Some(cut) = (enough..group.len()).find(|&at| is_gap(group, at)) {
                 group.drain(cut..).for_each(|column| _ = awake.insert(column as usize));
             }
-            Cursor::Down(group[group.len() - 1] as usize + 1)
+            let last = group[group.len() - 1] as usize;
+            shard.expect(last + LEAD);
+            Cursor::Down(last + 1)
         };
         shard.activate(group, courier)?;
         Ok(group.len())

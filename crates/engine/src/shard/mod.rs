@@ -53,6 +53,8 @@ struct Extent {
     numbers: usize,
 }
 
+/// Aligned, since neighbours in a list belong to different threads and must share no cache line.
+#[repr(align(128))]
 pub struct Shard {
     pub id: usize,
     pub network: Arc<Network>,
@@ -268,6 +270,18 @@ impl Shard {
             if ahead != 0 {
                 memory::prefetch(&wiring.heads, past(column, ahead / 2));
             }
+        }
+    }
+
+    /// Starts to fetch long messages that a column, which need not exist, will soon read or replace.
+    #[inline(always)]
+    pub fn expect(&self, column: usize) {
+        if self.is_bulky && column < self.wiring.columns() {
+            rows(&self.wiring, 0, &self.messages)
+                .inbox(column)
+                .iter()
+                .for_each(memory::prefetch_all);
+            memory::prefetch_all(&self.messages[self.wiring.values_of(column..column + 1)]);
         }
     }
 
