@@ -89,6 +89,13 @@ fn recordings_of_sheets_from_the_first_release_replay_bit_for_bit() {
     }
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_recording_of_two_threads_crossing_bands_replays_bit_for_bit() {
+    let path = repository("tests/fixtures/recording-2.rec");
+    Sandbox::new().run_with("replay --only glass[0,0]", &[&path]).exits(0);
+}
+
 #[test]
 fn a_recording_holds_the_weights_of_a_checkpoint() {
     let sandbox = Sandbox::with("m.ron", crate::pictures::BARS);
