@@ -20,7 +20,7 @@ const CHAIN: &str = r#"Network(
 
 /// Large enough for two threads, and frustrated enough that their order matters.
 const GLASS: &str = r#"Network(
-    areas: {"glass": (grid: (160, 160), column: Bayes(external_field: 0.1))},
+    areas: {"glass": (grid: (300, 300), column: Bayes(external_field: 0.1))},
     links: [Lateral(within: "glass", field: Radius(1), coupling: SpinGlass(0.5))],
     stimuli: [(on: "glass[80,80]", show: State("no"), at: 3)],
     run: (schedule: Free),

@@ -2,6 +2,7 @@
 
 use isocortex_core::{
     Network,
+    actor::{Message, Payload},
     model::{Coupling, Link, Node, Schedule, Table, Wire},
     network::{Change, Lane, Pathway, Sheet},
     wiring::{Head, Mailbox, Output, Post, Reader, Slot},
@@ -93,7 +94,7 @@ impl Footprint {
                 outputs += written;
                 stored += written * width * NUMBER;
                 delivered += count * width * NUMBER;
-                work += count * nanoseconds(pathway, width, network.settings().schedule);
+                work += count * nanoseconds(pathway, lane.message, network.settings().schedule);
             }
         }
         let bytes = |size: usize| size as f64;
@@ -164,10 +165,12 @@ impl Footprint {
     }
 }
 
-/// A rough cost of one message of `width` numbers.
-fn nanoseconds(pathway: &Pathway, width: f64, schedule: Schedule) -> f64 {
+/// A rough cost of one message.
+fn nanoseconds(pathway: &Pathway, message: Message, schedule: Schedule) -> f64 {
     use Coupling::{Ising, Potts, SpinGlass};
-    match (pathway.lateral().map(|link| &link.coupling), schedule) {
+    let coupled = pathway.lateral().filter(|_| message.payload == Payload::Distribution);
+    let width = message.width as f64;
+    match (coupled.map(|link| &link.coupling), schedule) {
         (Some(Potts(_) | Ising(_) | SpinGlass(_)), Schedule::Timed) => 2.0 * width,
         (Some(Potts(_) | Ising(_) | SpinGlass(_)), _) => width / 2.0,
         _ => 2.0 + width * (1.0 + width / 16.0),
