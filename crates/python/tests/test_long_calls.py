@@ -24,7 +24,7 @@ def restless(side, schedule):
         lambda miln: restless(30, "sweep").run(),
         lambda miln: restless(30, "free").run(),
         lambda miln: restless(200, "timed").run(threads=2),
-        lambda miln: restless(200, "sync").simulate(threads=2).settle(),
+        lambda miln: restless(300, "sync").simulate(threads=2).settle(),
         lambda miln: restless(30, "random").study(),
         lambda miln: restless(30, "random").stability(),
         lambda miln: miln.set({"training.phases.0.epochs": 10**9}).train(),
