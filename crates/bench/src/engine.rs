@@ -6,7 +6,7 @@ use isocortex::{Model, model::Schedule};
 
 use crate::{
     Result,
-    measure::{header, settle, short},
+    measure::{header, in_turns, settle, short},
     models::{layers, sheet},
     peers::grid,
 };
@@ -42,12 +42,15 @@ pub fn schedules(python: Option<&Path>, scratch: &Path) -> Result {
 
 fn row(name: &str, mut model: Model) -> Result {
     model.run.jitter = Some(3);
-    print!("| {name} |");
-    for schedule in Schedule::ALL {
-        model.run.schedule = schedule;
-        let (seconds, outcome) = settle(&model)?;
-        print!(" {} |", short(seconds * 1e9 / outcome.messages as f64));
-    }
-    println!();
+    let costs = in_turns(|| {
+        let mut costs = Schedule::ALL.map(|_| f64::NAN);
+        for (cost, schedule) in costs.iter_mut().zip(Schedule::ALL) {
+            model.run.schedule = schedule;
+            let (seconds, outcome) = settle(&model)?;
+            *cost = seconds * 1e9 / outcome.messages as f64;
+        }
+        Ok(costs)
+    })?;
+    println!("| {name} | {} |", costs.map(short).join(" | "));
     Ok(())
 }

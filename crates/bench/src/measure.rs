@@ -105,6 +105,16 @@ pub fn best_of(
     Ok(all.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).ok_or("no run")?)
 }
 
+/// The least of each of the timings that `turn` takes. A shared machine's speed drifts within
+/// seconds, so timings that are compared take turns.
+pub fn in_turns<const N: usize>(mut turn: impl FnMut() -> Result<[f64; N]>) -> Result<[f64; N]> {
+    const TURNS: usize = 5;
+    (0..TURNS).try_fold([f64::NAN; N], |least, _| {
+        let timings = turn()?;
+        Ok(std::array::from_fn(|at| timings[at].min(least[at])))
+    })
+}
+
 /// Tells the parent process this one's peak memory.
 pub fn report_peak_memory() {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{
     Result,
     measure::{
-        best_of, command, geometric_mean, header, number, repository, script, settle, short,
+        command, geometric_mean, header, in_turns, number, repository, script, settle, short,
     },
 };
 
@@ -74,6 +74,33 @@ impl Workload {
         )?
         .parse()?)
     }
+
+    /// Seconds for PGMax, pyAgrum, `sweep`, `sync`, our whole command and PGMax's load.
+    fn time(&self, python: &Path, scratch: &Path) -> Result<[f64; 6]> {
+        let solved = |peer: &Value| {
+            if peer["converged"] == true { number(peer, "solve_seconds") } else { f64::NAN }
+        };
+        let mut model = self.model()?;
+        let mut ours = |schedule| -> Result<f64> {
+            model.run.schedule = schedule;
+            let (seconds, outcome) = settle(&model)?;
+            Ok(if outcome.verdict == Verdict::Converged { seconds } else { f64::NAN })
+        };
+        let line = "run @ --evidence @ --threads 1 --json";
+        in_turns(|| {
+            let (pyagrum, pgmax) = (self.peer(python, "pyagrum")?, self.peer(python, "pgmax")?);
+            let (sync, sweep) = (ours(Schedule::Sync)?, ours(Schedule::Sweep)?);
+            let whole = command(scratch, line, &[&self.path, &self.evidence])?.seconds;
+            Ok([
+                solved(&pgmax),
+                solved(&pyagrum),
+                sweep,
+                sync,
+                whole,
+                number(&pgmax, "load_seconds"),
+            ])
+        })
+    }
 }
 
 pub fn propagation(python: &Path, networks: Option<&Path>, scratch: &Path) -> Result {
@@ -113,38 +140,11 @@ pub fn propagation(python: &Path, networks: Option<&Path>, scratch: &Path) -> Re
     ]);
     let mut ratios = Vec::new();
     for workload in workloads {
-        let peers = [workload.peer(python, "pgmax")?, workload.peer(python, "pyagrum")?];
-        let solved = |peer: &Value| {
-            if peer["converged"] == true { number(peer, "solve_seconds") * 1e3 } else { f64::NAN }
-        };
-        let (pgmax, pyagrum) = (solved(&peers[0]), solved(&peers[1]));
-        let mut model = workload.model()?;
-        let mut ours = |schedule| -> Result<f64> {
-            model.run.schedule = schedule;
-            let (seconds, outcome) = settle(&model)?;
-            Ok(if outcome.verdict == Verdict::Converged { seconds * 1e3 } else { f64::NAN })
-        };
-        let (sweep, sync) = (ours(Schedule::Sweep)?, ours(Schedule::Sync)?);
-        let whole = || {
-            command(
-                scratch,
-                "run @ --evidence @ --threads 1 --json",
-                &[&workload.path, &workload.evidence],
-            )
-        };
-        let whole = best_of(3, |ran| ran.seconds, whole)?.seconds * 1e3;
+        let [pgmax, pyagrum, sweep, sync, whole, load] =
+            workload.time(python, scratch)?.map(|seconds| seconds * 1e3);
         let ratio = pgmax.min(pyagrum) / sweep;
         ratios.push(ratio);
-        let cells = [
-            pgmax,
-            pyagrum,
-            sweep,
-            ratio,
-            sync,
-            pgmax / sync,
-            whole,
-            number(&peers[0], "load_seconds") * 1e3,
-        ];
+        let cells = [pgmax, pyagrum, sweep, ratio, sync, pgmax / sync, whole, load];
         println!("| {} | {} |", workload.name, cells.map(short).join(" | "));
     }
     println!(
@@ -162,15 +162,18 @@ pub fn exact(python: &Path, networks: &Path, scratch: &Path) -> Result {
     let mut ratios = Vec::new();
     for name in ["andes", "pigs", "pathfinder", "water", "munin", "diabetes"] {
         let workload = Workload::bayesian(networks, name, "fifth", scratch)?;
-        let peer = number(&workload.peer(python, "lazy")?, "solve_seconds");
         let network = isocortex::Network::new(workload.model()?, &isocortex::registry())?;
         let joint = Joint::of(&mut isocortex::simulate(&network.into())?)?;
-        let mut ours = f64::INFINITY;
-        for _ in 0..5 {
-            let start = Instant::now();
-            joint.marginals(u64::MAX)?;
-            ours = ours.min(start.elapsed().as_secs_f64());
-        }
+        let [peer, ours] = in_turns(|| {
+            let peer = number(&workload.peer(python, "lazy")?, "solve_seconds");
+            let mut ours = f64::INFINITY;
+            for _ in 0..5 {
+                let start = Instant::now();
+                joint.marginals(u64::MAX)?;
+                ours = ours.min(start.elapsed().as_secs_f64());
+            }
+            Ok([peer, ours])
+        })?;
         ratios.push(peer / ours);
         println!(
             "| {} | {} |",
@@ -194,21 +197,21 @@ pub fn lca(python: &Path, mnist: &Path, scratch: &Path) -> Result {
         ("miln-paper", 40, 40),
     ] {
         let (images, neurons) = (mnist.join("train-images-idx3-ubyte.gz"), side * side);
-        let peer = number(
-            &script(python, "time_lca.py", &[&images, &neurons.to_string(), &k.to_string()])?
-                .parse()?,
-            "numba",
-        );
         let line = format!(
             "train @ --data @ -o {example}{side}.safetensors --set areas.V1.units={neurons} --threads 1 --json"
         );
-        // The peer, too, gives the best of three runs.
-        let train = || {
+        let seconds_per_sample = in_turns(|| {
+            let peer =
+                script(python, "time_lca.py", &[&images, &neurons.to_string(), &k.to_string()])?;
             _ = fs::remove_file(scratch.join(format!("{example}{side}.safetensors")));
-            command(scratch, &line, &[&repository(&format!("examples/{example}.ron")), mnist])
-        };
-        let ran = best_of(3, |ran| ran.number("train_seconds"), train)?;
-        let ours = ran.number("samples") / ran.number("train_seconds");
+            let ran =
+                command(scratch, &line, &[&repository(&format!("examples/{example}.ron")), mnist])?;
+            Ok([
+                1.0 / number(&peer.parse()?, "numba"),
+                ran.number("train_seconds") / ran.number("samples"),
+            ])
+        })?;
+        let [peer, ours] = seconds_per_sample.map(f64::recip);
         println!(
             "| `{example}` | {neurons} | {k} | {} |",
             [peer, ours, ours / peer].map(short).join(" | ")

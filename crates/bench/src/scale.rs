@@ -4,7 +4,7 @@ use std::{fs, hint::black_box, path::Path, time::Instant};
 
 use crate::{
     Result,
-    measure::{Ran, best_of, command, header, number, repository, script, short},
+    measure::{Ran, best_of, command, header, in_turns, number, repository, script, short},
     models::{cases, chain, sheet},
 };
 
@@ -73,7 +73,7 @@ pub fn stream(threads: usize) -> f64 {
 }
 
 pub fn gain(name: &str, seconds: impl Fn(usize) -> Result<f64>) -> Result {
-    let (one, two) = (seconds(1)?, seconds(2)?);
+    let [one, two] = in_turns(|| Ok([seconds(1)?, seconds(2)?]))?;
     println!("| {name} | {} | {} | {} |", short(one * 1e3), short(two * 1e3), short(one / two));
     Ok(())
 }
@@ -81,7 +81,7 @@ pub fn gain(name: &str, seconds: impl Fn(usize) -> Result<f64>) -> Result {
 pub fn threads(mnist: Option<&Path>, scratch: &Path) -> Result {
     header(&["Work", "One thread, ms", "Two, ms", "Gain"]);
     gain("A plain streaming loop", |threads| Ok(stream(threads)))?;
-    for (side, runs) in [(512, 3), (16, 20)] {
+    for (side, runs) in [(512, 1), (16, 4)] {
         fs::write(scratch.join("model.ron"), sheet(side, 16, "Potts(1.5)"))?;
         for schedule in ["sync", "timed", "free"] {
             gain(&format!("{side}×{side}, 16 states, `{schedule}`"), |threads| {
@@ -108,8 +108,7 @@ pub fn threads(mnist: Option<&Path>, scratch: &Path) -> Result {
         command(scratch, "train @ --data @ -o mnist.safetensors", &[&model, mnist])?;
         gain("`eval` of `miln-mnist`", |threads| {
             let line = format!("eval mnist.safetensors --data @ --threads {threads} --json");
-            let seconds = |ran: &Ran| ran.number("eval_seconds");
-            Ok(seconds(&best_of(3, seconds, || command(scratch, &line, &[mnist]))?))
+            Ok(command(scratch, &line, &[mnist])?.number("eval_seconds"))
         })?;
     }
     Ok(())
