@@ -4,7 +4,10 @@
 //! product to within a known error, and only those that may be among the best are worked out
 //! exactly. Those have the bits that [`Weights`](super::Weights) gives.
 
-use std::iter::zip;
+use std::{
+    iter::{repeat_n, zip},
+    sync::Arc,
+};
 
 use fearless_simd::{f32x4, f32x16, i16x16, prelude::*};
 
@@ -20,13 +23,13 @@ const PILE: usize = 16 * STREAMS;
 /// How far a unit's weights may grow before they are sketched anew.
 const HEADROOM: f32 = 1.25;
 
-/// The weights of some units on some inputs, with their sketch.
+/// The weights of some units on some inputs, with their sketch. Copies share both until one changes.
 #[derive(Clone, Debug)]
 pub struct Sketched {
     /// A row per unit.
-    exact: Vec<f32>,
+    exact: Arc<[f32]>,
     /// A row per input. A weight is within half a step of its unit's middle plus its byte in steps.
-    sketch: Vec<Chunk>,
+    sketch: Arc<[Chunk]>,
     middles: Vec<f32>,
     steps: Vec<f32>,
     inputs: usize,
@@ -54,8 +57,8 @@ impl Sketched {
     pub fn new(inputs: usize, units: usize) -> Self {
         let width = units.div_ceil(2 * LANES);
         Sketched {
-            exact: vec![0.0; units * inputs],
-            sketch: vec![Chunk::default(); inputs * width],
+            exact: repeat_n(0.0, units * inputs).collect(),
+            sketch: repeat_n(Chunk::default(), inputs * width).collect(),
             middles: vec![0.0; units],
             steps: vec![f32::MIN_POSITIVE; units],
             inputs,
@@ -77,7 +80,7 @@ impl Sketched {
 
     /// Gives each weight of a unit the value that `change` returns for its input and old value.
     pub fn change(&mut self, unit: usize, change: impl Fn(usize, f32) -> f32) {
-        let weights = &mut self.exact[unit * self.inputs..][..self.inputs];
+        let weights = &mut Arc::make_mut(&mut self.exact)[unit * self.inputs..][..self.inputs];
         weights.iter_mut().enumerate().for_each(|(input, old)| *old = change(input, *old));
         self.sketch_anew(unit);
     }
@@ -111,8 +114,9 @@ impl Sketched {
         change: impl Fn(&mut f32, T),
     ) -> bool {
         let (lane, is_upper) = (unit % LANES, unit % (2 * LANES) >= LANES);
-        let (sketch, width) = (&mut self.sketch[unit / (2 * LANES)..], self.sums.len() / 2);
-        let weights = &mut self.exact[unit * self.inputs..][..self.inputs];
+        let (sketch, width) =
+            (&mut Arc::make_mut(&mut self.sketch)[unit / (2 * LANES)..], self.sums.len() / 2);
+        let weights = &mut Arc::make_mut(&mut self.exact)[unit * self.inputs..][..self.inputs];
         // The middle is a whole number of steps, so one addition takes it off and rounds.
         let per_step = 1.0 / self.steps[unit];
         let (shift, mut furthest) = (ROUNDER - (self.middles[unit] * per_step).round(), 0);

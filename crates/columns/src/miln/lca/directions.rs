@@ -1,5 +1,7 @@
 //! How a layer keeps the directions of its weights.
 
+use std::sync::Arc;
+
 use isocortex_kernels::single::{self, Sketched, Sparse, Weights};
 
 /// Fewer weights than this stay in the cache.
@@ -9,9 +11,10 @@ const SELECTIVITY: usize = 32;
 /// And if those that fire are few enough to be shortlisted.
 const MOST_SKETCHED_WINNERS: usize = 200;
 
+/// Copies share their weights until one learns, so that threads which only test need none of their own.
 #[derive(Clone)]
 pub enum Directions {
-    Plain(Weights),
+    Plain(Arc<Weights>),
     /// Most matches are then only estimated. No result differs.
     Sketched(Sketched),
 }
@@ -26,7 +29,7 @@ impl Directions {
     pub fn new(inputs: usize, units: usize, sketched: bool) -> Self {
         match sketched {
             true => Directions::Sketched(Sketched::new(inputs, units)),
-            false => Directions::Plain(Weights::new(inputs, units)),
+            false => Directions::Plain(Weights::new(inputs, units).into()),
         }
     }
 
@@ -50,7 +53,7 @@ impl Directions {
     pub fn change(&mut self, unit: usize, change: impl Fn(usize, f32) -> f32) {
         match self {
             Directions::Plain(weights) => {
-                weights
+                Arc::make_mut(weights)
                     .unit_mut(unit)
                     .enumerate()
                     .for_each(|(line, old)| *old = change(line, *old));
@@ -66,7 +69,7 @@ impl Directions {
     /// Adds `gain · input` to the weights of each (neuron, gain).
     pub fn add(&mut self, gains: &Sparse, input: &Sparse) {
         match self {
-            Directions::Plain(weights) => weights.add(gains, input),
+            Directions::Plain(weights) => Arc::make_mut(weights).add(gains, input),
             Directions::Sketched(weights) => {
                 gains.iter().for_each(|(unit, gain)| weights.add(unit, gain, input))
             }
